@@ -2,6 +2,8 @@
 PYTHON ?= $(shell for p in python3.11 python3.12 python3.13; do $$p -c "" 2>/dev/null && echo $$p && exit; done; echo python3)
 VENV ?= .venv
 BIN = $(VENV)/bin
+# A worker for each core, up to four, since each holds a TensorFlow. The long tests come first.
+PYTEST = $(BIN)/pytest -n logical --maxprocesses 4 --no-loadscope-reorder
 
 .PHONY: lab install test lint quick test-copies store bench
 
@@ -12,7 +14,7 @@ install:  ## build .venv if it is missing or stale
 	@$(PYTHON) scripts/install.py $(VENV)
 
 test: lint  ## ruff, mypy, the unit tests, and every lesson under strict nbval
-	$(BIN)/pytest --nbval tests notebooks
+	$(PYTEST) --nbval tests notebooks
 
 lint: install
 	$(BIN)/ruff check .
@@ -20,10 +22,10 @@ lint: install
 	$(BIN)/mypy
 
 quick: install  ## the unit tests that take no more than a moment each
-	$(BIN)/pytest -m "not slow and not browser and not tff"
+	$(PYTEST) -m "not slow and not browser and not tff"
 
-test-copies: install  ## the unit tests, and Run All on every untouched learner's copy
-	$(BIN)/pytest --run-copies -m "not browser"
+test-copies: install  ## the unit tests, and every lesson under strict nbval with its exercises unanswered
+	$(PYTEST) --nbval --run-copies -m "not browser" tests notebooks
 
 store: install  ## run a lesson and store its outputs: make store LESSON=06
 	$(BIN)/clinic store notebooks/$(LESSON)*.ipynb

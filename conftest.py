@@ -2,12 +2,14 @@
 
 import os
 import shutil
-from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
 
-os.environ["TQDM_DISABLE"] = "1"  # Stored lessons hold no progress bars.
+pytest_plugins = ["clinic.pytest_plugin"]  # An installed course loads it by itself.
+# Tests run side by side, and small steps are quicker on one thread than shared between two.
+for library in ("TF_NUM_INTRAOP", "TF_NUM_INTEROP", "OMP_NUM", "OPENBLAS_NUM"):
+    os.environ[f"{library}_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -18,15 +20,34 @@ def pytest_addoption(parser):
     parser.addoption("--run-copies", action="store_true", help="Run All on the learner's copies")
 
 
+def blank_the_answers(items):
+    """Have nbval run lessons with their exercises unanswered, and return those lessons' names.
+
+    The worked solutions then stand in, so one run shows both that an untouched copy works and that
+    the stored outputs are right. Lesson 00 and the patients print other things when unanswered.
+    """
+    from clinic.exercises.solutions import CHECK, without_solution
+    from clinic.lessons import lesson_names
+    from clinic.patients.dealing import PART_OF
+
+    alike = set(lesson_names()) - {"00_start_here", *PART_OF}
+    cells = [item for item in items if hasattr(item, "cell") and item.path.stem in alike]
+    for cell in (item.cell for item in cells):
+        cell.source = without_solution(cell.source)
+        if CHECK.fullmatch(cell.source):
+            cell.source, cell.outputs = f"assert {cell.source}.status == 'not attempted'", []
+    return {item.path.stem for item in cells}
+
+
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--run-copies"):
-        items[:] = [item for item in items if not item.get_closest_marker("copies")]
+    copies = [item for item in items if item.get_closest_marker("copies")]
+    if config.getoption("--run-copies"):
+        covered = blank_the_answers(items)
+        copies = [item for item in copies if item.callspec.params["lesson"] in covered]
+    items[:] = [item for item in items if item not in copies]
+    if "released_lessons" not in config.getoption("-m"):
+        items[:] = [item for item in items if not item.get_closest_marker("released_lessons")]
     for item in items:
-        tags = item.cell.metadata.get("tags", []) if hasattr(item, "cell") else []
-        needs_tff = "needs-tff" in tags or item.get_closest_marker("tff")
-        if needs_tff and not find_spec("tensorflow_federated"):
-            reason = "TensorFlow Federated is not installed; `clinic doctor` says if it can be"
-            item.add_marker(pytest.mark.skip(reason=reason))
         if item.get_closest_marker("browser") and not CHROMIUM and not os.environ.get("CI"):
             reason = "needs Chromium on the PATH, such as from `sudo apt-get install chromium`"
             item.add_marker(pytest.mark.skip(reason=reason))

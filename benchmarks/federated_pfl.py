@@ -1,7 +1,7 @@
 """pfl's side of `federated.py`, which runs this file with the Python of pfl's own environment.
 
 Arguments: an .npz of x [clients, examples, 784] and y, the cohort size, the batch size, the
-learning rate, the rounds, and the hidden layers' widths. The last line printed is JSON.
+learning rate, the rounds, and the layers as JSON. The last line printed is JSON.
 """
 
 import json
@@ -34,14 +34,14 @@ class Clock(TrainingProcessCallback):
         return False, Metrics()
 
 
-def main(path: str, cohort: str, batch: str, rate: str, rounds: str, *hidden: str) -> None:
+def main(path: str, cohort: str, batch: str, rate: str, rounds: str, layers: str) -> None:
     keras = tf.keras
     with np.load(path) as stored:
         x, y = stored["x"], stored["y"]
     clients = {k: [x[k], y[k]] for k in range(len(x))}
     data = FederatedDataset.from_slices(clients, get_user_sampler("minimize_reuse", list(clients)))
-    layers = [keras.layers.Dense(int(width), "relu") for width in hidden]
-    model = keras.Sequential([keras.Input((784,)), *layers, keras.layers.Dense(10)])
+    made = [getattr(keras.layers, kind)(**options) for kind, options in json.loads(layers)]
+    model = keras.Sequential([keras.Input((784,)), *made])
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     model.compile(keras.optimizers.SGD(), loss)
     clock = Clock()

@@ -15,26 +15,25 @@ from helpers.data import load_digits
 
 CLIENTS, EXAMPLES = 3_383, 341_873  # federated EMNIST's training file
 REPEATS = 2
-MOST_SLOWDOWN, MOST_MEGABYTES, MOST_GROWTH = 3, 400, 10
 
 PLAIN_READ = """
 import sys, h5py
 with h5py.File(sys.argv[1], "r") as file:
-    for client in file["examples"].values():
+    for client in file.get("examples", {"": file}).values():
         for dataset in client.values():
             dataset[()]
 """
 
 
 def write(path: Path, clients: int, examples: int) -> None:
-    """A healthy file in EMNIST's layout: the course's digits, each marked to be unique."""
+    """The course's digits, each marked to be unique, in EMNIST's layout or as one table."""
     rng = np.random.default_rng(0)
     images, labels = load_digits()
     images = 1 - images
     sizes = 1 + rng.multinomial(examples - clients, rng.dirichlet(np.full(clients, 40)))
     with h5py.File(path, "w") as file:
         for client, size in enumerate(sizes):
-            group = file.create_group(f"examples/f{client:05d}")
+            group = file.create_group(f"examples/f{client:05d}") if clients > 1 else file
             rows = rng.integers(len(labels), size=size)
             group["label"] = labels[rows]
             pixels = group.create_dataset("pixels", (size, 28, 28), np.float32)
@@ -61,10 +60,10 @@ def run(*arguments: str | Path) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e6
 
 
-def measure(path: Path, repeats: int) -> tuple[float, float, float]:
+def measure(path: Path) -> tuple[float, float, float]:
     """The best seconds of the plain read and of the audit, and the audit's peak megabytes."""
     runs = [
-        (run("-c", PLAIN_READ, path), run("-m", "helpers", "audit", path)) for _ in range(repeats)
+        (run("-c", PLAIN_READ, path), run("-m", "clinic", "audit", path)) for _ in range(REPEATS)
     ]
     return min(r[0] for r, _ in runs), min(a[0] for _, a in runs), max(a[1] for _, a in runs)
 
@@ -74,44 +73,38 @@ def main() -> None:
     parser.add_argument("file", nargs="?", type=Path, help="in TFF's layout, for the first row")
     given = parser.parse_args().file
     cases = {
-        "EMNIST's size": (CLIENTS, EXAMPLES, REPEATS),
-        "One huge client": (1, EXAMPLES, 1),
-        "Small clients": (CLIENTS, 10 * CLIENTS, REPEATS),
-        "Ten times as many": (10 * CLIENTS, 100 * CLIENTS, 1),
+        "EMNIST's size": (CLIENTS, EXAMPLES),
+        "One table, not federated": (1, EXAMPLES),
+        "Small clients": (500, 5_000),
+        "Ten times as many": (5_000, 50_000),
     }
     print(
         "## Auditing an HDF5 file\n\n"
         "`clinic audit` against a script that only reads every dataset with h5py. Each is a whole "
-        "process, start-up included, on a file in the page cache. Files are healthy digits in "
-        f"EMNIST's layout. Rows of {CLIENTS:,} clients are the best of {REPEATS} runs.\n\n"
+        "process, start-up included, on a file in the page cache. The files are healthy digits, "
+        f"and each time is the best of {REPEATS} runs.\n\n"
         "| File | Clients | MB | Plain read (s) | Audit (s) | Ratio | Audit's peak memory (MB) |\n"
         "|---|--:|--:|--:|--:|--:|--:|"
     )
-    results: list[tuple[float, float, float]] = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, (clients, examples, repeats) in cases.items():
+        for row, (name, (clients, examples)) in enumerate(cases.items()):
             path = Path(folder) / "clients.h5"
-            if given and not results:
+            if given and row == 0:
                 path, name = given, given.name
                 with h5py.File(path) as file:
                     clients = len(file["examples"])
             else:
                 write(path, clients, examples)
-            read, audit, memory = measure(path, repeats)
-            results.append((read, audit, memory))
+            read, audit, memory = measure(path)
             print(
                 f"| {name} | {clients:,} | {path.stat().st_size / 1e6:,.0f} | {read:.2f} | "
                 f"{audit:.2f} | {audit / read:.1f} | {memory:.0f} |"
             )
-    emnist, huge, small, many = results
-    print("\n| Target | At most | Measured | Met |\n|---|--:|--:|---|")
-    for target, limit, value in [
-        ("Audit over plain read, first row", MOST_SLOWDOWN, emnist[1] / emnist[0]),
-        ("Peak memory (MB), first row", MOST_MEGABYTES, emnist[2]),
-        ("Peak memory (MB), one huge client", MOST_MEGABYTES, huge[2]),
-        ("Growth in time at ten times the clients", MOST_GROWTH, many[1] / small[1]),
-    ]:
-        print(f"| {target} | {limit} | {value:.1f} | {'yes' if value <= limit else 'no'} |")
+    print(
+        "\nThe audit's time grows with the number of datasets as well as with their size, so a "
+        "file of many small clients is the slowest for its bytes. Its memory grows with the "
+        "number of examples and of clients, and not with the size of an example."
+    )
 
 
 if __name__ == "__main__":

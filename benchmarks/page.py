@@ -28,28 +28,28 @@ def introduction() -> str:
 
 Measured on {os.cpu_count()} cores of {processor()} with {memory:.0f} GB of memory:
 {platform.system()}, Python {platform.python_version()}, TensorFlow {version("tensorflow")}.
-Times move from run to run on a shared machine, so each target is a ratio to a peer measured in the
-same run. This command writes the page:
+Times move from run to run on a shared machine, so each speed is given as a ratio to a peer that was
+measured in the same run. This command writes the page:
 
 ```sh
-make bench OPTIONS="--pfl-python PYTHON --levels UNFILTERED.txt MEDIUM.txt MICROBAN.xsb"
+make bench OPTIONS="--pfl-python PYTHON --tfjs tf.min.js --levels FILE FILE FILE"
 ```
 
-Both options may be left out, and their rows with them. `PYTHON` belongs to an environment that has
-`pfl[tf]` 0.6. The level files are Boxoban's validation sets, by DeepMind, and David W. Skinner's
-Microban, which the course does not ship. Each section comes from one script in `benchmarks/`, which
-also runs alone.
+Each option may be left out, and its rows with it. `PYTHON` belongs to an environment that has
+`pfl[tf]` 0.6. `tf.min.js` is [a local TensorFlow.js](browser.md#tensorflowjs). The level files are
+Boxoban's validation sets, by DeepMind, and David W. Skinner's Microban, which the course does not
+ship. Each section comes from one script in `benchmarks/`, which also runs alone.
 
-Two kinds of figure still depend on the processor. `FedAvg`'s round is arithmetic where TFF's is
-overhead, so their ratio falls where arithmetic is slow. Three minutes of Sokoban training hold
-fewer rounds there too. The audit's growth compares a single long run with the best of two short
-ones, so it errs upwards on a busy machine.
+Even a ratio depends on the processor. A round of `FedAvg` is mostly arithmetic, and a round of
+TensorFlow Federated (TFF) is mostly overhead, so their ratio falls where arithmetic is slow. And a
+slow processor fits fewer rounds into three minutes of Sokoban training.
 """
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pfl-python", help="the Python of an environment that has pfl[tf]")
+    parser.add_argument("--tfjs", help="a local tf.min.js, to train in the browser with")
     parser.add_argument("--levels", nargs="+", default=[], help="Sokoban collections to solve")
     args = parser.parse_args()
     scripts = {
@@ -57,7 +57,9 @@ def main() -> None:
         "hdf5_audit.py": [],
         "windows.py": [],
         "sokoban.py": ["--train", *args.levels],
+        **({"browser.py": [args.tfjs]} if args.tfjs else {}),
         "grading.py": [],
+        "lessons.py": [],
     }
     sections = [introduction()]
     for script, options in scripts.items():

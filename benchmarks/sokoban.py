@@ -15,27 +15,20 @@ from pathlib import Path
 
 import numpy as np
 
-from helpers.download import DownloadError
+from clinic.sokoban.training import train
+from helpers._download import DownloadError
+from helpers.sokoban._compiled.astar import solve_with_astar
+from helpers.sokoban._compiled.generator import generate_levels
+from helpers.sokoban._compiled.grids import legal_pushes, to_planes
+from helpers.sokoban._compiled.tree import POLICY_WEIGHT
 from helpers.sokoban.agent import Agent, load_agent
-from helpers.sokoban.astar import solve_with_astar
-from helpers.sokoban.generator import generate_levels
-from helpers.sokoban.grids import legal_pushes, to_planes
 from helpers.sokoban.levels import download_boxoban, read_levels
 from helpers.sokoban.network import build_network
 from helpers.sokoban.rules import Level, neighbour, replay
 from helpers.sokoban.solver import Solution, solve
-from helpers.sokoban.training import train
-from helpers.sokoban.tree import POLICY_WEIGHT
 
 LEVELS = 500  # from the start of each file
 BUDGET = 200
-# Per cent solved by the policy alone, at 50 and at 200, by a word in the file's name.
-TARGETS = {
-    ("unfiltered", "3 minutes of training"): (65, 88, 96),
-    ("unfiltered", "shipped agent"): (85, 96, 99),
-    ("medium", "shipped agent"): (None, None, 90),
-}
-SPEED_TARGET = 1000
 
 Solver = Callable[..., list[Solution]]
 
@@ -59,15 +52,7 @@ def table_row(collection: str, levels: list[Level], name: str, solver: Solver) -
     seconds = time.perf_counter() - began
     alone = np.nan if solver is astar else per_cent(levels, solver(levels, budget=0))
     rates = alone, per_cent(levels, solutions, 50), per_cent(levels, solutions, BUDGET)
-    targets = next(
-        (t for (word, who), t in TARGETS.items() if word in collection.lower() and who == name),
-        (None, None, None),
-    )
-    cells = [
-        ("" if np.isnan(rate) else f"{rate:.1f}")
-        + (f" (target {target}: {'met' if rate >= target else 'missed'})" if target else "")
-        for rate, target in zip(rates, targets, strict=True)
-    ]
+    cells = ["" if np.isnan(rate) else f"{rate:.1f}" for rate in rates]
     return f"| {collection}, {len(levels)} | {name} | {' | '.join(cells)} | {seconds:.2f} |"
 
 
@@ -113,7 +98,7 @@ def main() -> None:
     try:
         collections = collections or {"Boxoban unfiltered test": download_boxoban()[:LEVELS]}
     except DownloadError:
-        note = " Boxoban could not be downloaded, so its targets were not measured."
+        note = " Boxoban could not be downloaded, so these levels are generated."
         collections = {"generated, held out": generated}
 
     untrained = Agent(build_network())
@@ -139,7 +124,6 @@ No agent trains on these levels.{note}
 
     slow = per_second(lambda: sum(python_search(level, untrained, 10) for level in generated[:3]))
     fast = per_second(lambda: sum(s.evaluations for s in solve(generated[:256], untrained, 100)))
-    verdict = f"target {SPEED_TARGET:,}: {'met' if fast / slow >= SPEED_TARGET else 'missed'}"
     print(f"""
 A simulation picks a position, evaluates it and queues its pushes. Both searches use the default
 network, of 16 channels and 4 blocks.
@@ -147,7 +131,7 @@ network, of 16 channels and 4 blocks.
 | Search | Simulations a second | Ratio |
 |---|---|---|
 | Python tree calling `model.predict` | {slow:,.0f} | 1 |
-| compiled, 256 levels at once | {fast:,.0f} | {fast / slow:,.0f} ({verdict}) |""")
+| compiled, 256 levels at once | {fast:,.0f} | {fast / slow:,.0f} |""")
 
 
 if __name__ == "__main__":

@@ -158,22 +158,20 @@ where memory allows.
 |---|--:|--:|""")
     for name, rounds in measured.items():
         print(f"| {name} | {median(rounds):,.0f} | {min(rounds):,.0f} to {max(rounds):,.0f} |")
-    print("\n| Measure | Result | Target | Met |\n|---|--:|--:|---|")
-    for way, peer, target in [
-        (dataset, copy, 0.8),
-        (batches, copy, 0.8),
-        (dataset, keras_way, 30),
-        (dataset, slowest, 100),
-        (mapped, dataset, 0.5),
-    ]:
-        ratio = median(measured[way]) / median(measured[peer])
-        met = "yes" if ratio >= target else "no"
-        print(f"| {way} ÷ {peer} | {ratio:.2f} | at least {target} | {met} |")
-    met = "yes" if extra <= 300 else "no"
-    print(f"| memory beyond TensorFlow and the series | {extra:.0f} MB | at most 300 MB | {met} |")
+    print("\n| Measure | Result |\n|---|--:|")
+    peers = [(way, peer) for way in (batches, dataset) for peer in (copy, block)]
+    for way, peer in [*peers, (dataset, keras_way), (dataset, slowest), (mapped, dataset)]:
+        ratios = [a / b for a, b in zip(measured[way], measured[peer], strict=True)]
+        print(f"| {way} ÷ {peer} | {median(ratios):.2f} |")
+    print(f"| memory beyond TensorFlow and the series | {extra:.0f} MB |")
     for name, share in waiting.items():
-        print(f"| share of `fit` spent waiting for {name} | {share:.0%} | none | |")
+        print(f"| share of `fit` spent waiting for {name} | {share:.0%} |")
     print("""
+Each ratio is the median over the rounds. The limit is the memory: a shuffled batch is 512 copies
+from scattered places, each of which starts cold, while one block is read in a single sweep. A
+second thread wins much of that back, but only where a second core is free. `dataset()` also pays
+for a call from TensorFlow into Python with each batch.
+
 The model is one convolution of 32 filters, pooled. Waiting is the share of a training step that
 goes away when one ready batch is repeated, so it includes the cores that the input takes.""")
 

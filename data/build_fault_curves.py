@@ -1,43 +1,31 @@
 """Rebuild sokoban_faults.json: short self-play runs with each of lesson 10's faults planted.
 
-The faults are the lesson's own. This runs its cells tagged `defines-faults`, so the stored curves
-cannot come from other code than the reader sees. It takes about six minutes on two cores.
+The faults are the lesson's own: this runs its cells tagged `defines-faults` and `runs-faults`, and
+marks each run with a hash of the former. It takes about ten minutes.
+Name some faults to rebuild only those.
 """
 
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
-import nbformat
-import numpy as np
-
-from helpers.paths import DATA, NOTEBOOKS
+from clinic.parts.selfplay.stored_runs import FILE, digest, run_cells
 from helpers.sokoban import diagnostics
 from helpers.sokoban.learner import self_play_loss
 from helpers.sokoban.search import search
 
-SEEDS = 3
-
-
-def run_lesson_cells(notebook: Path) -> dict[str, Any]:
-    lesson: dict[str, Any] = {}
-    for cell in nbformat.read(notebook, 4).cells:
-        if "defines-faults" in cell.metadata.get("tags", []):
-            exec(cell.source, lesson)
-    return lesson
+SEEDS, ROUNDS = 3, 12
 
 
 def examine(lesson: dict[str, Any], fault: dict[str, Any], seed: int) -> dict[str, Any]:
-    """One run's curves, and the verdict of each check at its end."""
-    trainer, curves = lesson["short_run"](seed, **fault)
-    searcher, samples = fault.get("search", search), trainer.buffer.samples
-    planes = samples["planes"][-1000:].astype(np.float32)
-    if "rewire" in fault:  # The check belongs where the convolutions read.
-        planes = np.asarray(lesson["scramble"](planes))
+    """One run's curves, its second round's metrics, and the verdict of each check at its end."""
+    searcher = fault.get("search", search)
+    trainer, curves = lesson["new_run"](seed, **fault)
+    lesson["train"](trainer, curves, ROUNDS, searcher)
+    samples = trainer.buffer.samples
     untrained = lesson["Agent"](lesson["build_network"](seed=seed))
-    findings = [
-        diagnostics.check_planes(planes),
+    verdicts = [
+        diagnostics.check_planes(samples["planes"][-1000:]),
         diagnostics.check_targets(samples),
         diagnostics.check_overfit(trainer.network, samples, fault.get("loss", self_play_loss)),
         diagnostics.check_control(
@@ -46,18 +34,19 @@ def examine(lesson: dict[str, Any], fault: dict[str, Any], seed: int) -> dict[st
         diagnostics.check_value(lesson["values_in"](searcher, trainer.agent), lesson["truth"]),
         diagnostics.check_progress(curves["policy alone"], len(lesson["held_out"])),
     ]
-    print(seed, curves, *findings, sep="\n  ", flush=True)
-    return curves | {"passed": {finding.check: bool(finding) for finding in findings}}
+    print(seed, *verdicts, sep="\n  ", flush=True)
+    passed = {verdict.check: bool(verdict) for verdict in verdicts}
+    return curves | {"passed": passed, "second round": trainer.history[1], "made by": digest()}
 
 
-def main(notebook: Path) -> None:
-    lesson = run_lesson_cells(notebook)
-    runs = {}
-    for name, fault in lesson["FAULTS"].items():
+def main(names: list[str]) -> None:
+    lesson = run_cells()
+    runs = json.loads(FILE.read_bytes()) if names else {}
+    for name in names or lesson["FAULTS"]:
         print(name)
-        runs[name] = [examine(lesson, fault, seed) for seed in range(SEEDS)]
-    (DATA / "sokoban_faults.json").write_text(json.dumps(runs) + "\n", encoding="utf-8")
+        runs[name] = [examine(lesson, lesson["FAULTS"][name], seed) for seed in range(SEEDS)]
+        FILE.write_text(json.dumps(runs) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else NOTEBOOKS / "10_why_is_it_not_learning.ipynb")
+    main(sys.argv[1:])

@@ -1,6 +1,6 @@
-"""Photograph the exported page as it leaks, for lesson 11. Needs Chromium on the PATH.
+"""Photograph the two exported pages, for lesson 11. Needs Chromium on the PATH.
 
-python data/build_page_picture.py path/to/tf.min.js
+python data/build_page_picture.py path/to/tf.min.js [playing] [training]
 """
 
 import shutil
@@ -9,13 +9,47 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from playwright.sync_api import Route, expect, sync_playwright
+from playwright.sync_api import Page, Route, expect, sync_playwright
 
-from helpers.paths import DATA
-from helpers.sokoban.export import export_page
+from clinic.sokoban.export import export_page
+from helpers._paths import DATA
 
 
-def main(tfjs: str) -> None:
+def playing(page: Page) -> None:
+    """The playing page as it leaks."""
+    page.goto("http://127.0.0.1/index.html")
+    evaluations = "document.getElementById('evaluations').textContent"
+    page.click("#burst")
+    page.wait_for_function(f"{evaluations} >= 100", timeout=0)
+    page.check("#leak")
+    page.wait_for_function(f"{evaluations} >= 200", timeout=0)
+    page.click("[data-action=hint]")
+    expect(page.locator(".sokoban-status")).to_contain_text("circled")
+    page.wait_for_timeout(300)
+    page.screenshot(path=DATA / "sokoban_page.png", full_page=True)
+
+
+def training(page: Page) -> None:
+    """A run that starts with two faults, which are mended after four rounds."""
+    page.goto("http://127.0.0.1/train.html?seed=0")
+    for fault in "Planes first", "No dispose":
+        page.get_by_label(fault).check()
+    page.evaluate(  # Act between two rounds, which is sooner than Python could.
+        """new MutationObserver(() => {
+            const faults = document.querySelectorAll(":checked");
+            if (trainingLog.length === 5) faults.forEach((fault) => fault.click());
+            if (trainingLog.length === 11) document.getElementById("pause").click();
+        }).observe(document.getElementById("seed"), { childList: true })"""
+    )
+    page.click("#train")
+    expect(page.locator(".sokoban-title")).to_have_text("After round 10")
+    page.screenshot(path=DATA / "sokoban_training.png", full_page=True)
+
+
+PICTURES = {"playing": playing, "training": training}
+
+
+def main(tfjs: str, *names: str) -> None:
     expect.set_options(timeout=600_000)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
 
@@ -28,16 +62,8 @@ def main(tfjs: str) -> None:
         )
         page = browser.new_page(viewport={"width": 960, "height": 720})
         page.route("**/*", serve)
-        page.goto("http://127.0.0.1/index.html")
-        evaluations = "document.getElementById('evaluations').textContent"
-        page.click("#burst")
-        page.wait_for_function(f"{evaluations} >= 100", timeout=0)
-        page.check("#leak")
-        page.wait_for_function(f"{evaluations} >= 200", timeout=0)
-        page.click("[data-action=hint]")
-        expect(page.locator(".sokoban-status")).to_contain_text("circled")
-        page.wait_for_timeout(300)
-        page.screenshot(path=DATA / "sokoban_page.png", full_page=True)
+        for name in names or PICTURES:
+            PICTURES[name](page)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,10 @@
-"""The package behind Pipeline Clinic, a course on debugging training pipelines.
+"""The library that Pipeline Clinic's lessons teach, for you to keep.
 
 Each topic is imported by name (`helpers.federated`, `helpers.hdf5`, `helpers.windows`,
-`helpers.sokoban`), so that importing one does not load what the others need.
+`helpers.sokoban`), so that importing one does not load what the others need. A file with no
+underscore in its path is written to be read from top to bottom.
 """
+
+from helpers import _released
+
+_released.forward()

@@ -1,5 +1,5 @@
-"""`python -m helpers` is `clinic`."""
+"""`python -m helpers` is a released way to type `clinic`."""
 
-from helpers.cli import main
+from helpers._released import main
 
 raise SystemExit(main())

@@ -5,7 +5,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-__all__ = ["keras", "muted_stderr", "tf"]
+__all__ = ["keras", "muted_stderr", "tf", "use_one_thread"]
 
 
 @contextmanager
@@ -19,6 +19,14 @@ def muted_stderr() -> Iterator[None]:
     finally:
         os.dup2(kept, 2)
         os.close(kept)
+
+
+def use_one_thread() -> None:
+    """Keep TensorFlow's work on one thread. Call it before the first tensor is made.
+
+    A step of a small model takes less time than handing its parts from thread to thread.
+    """
+    os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
 
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

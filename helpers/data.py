@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from helpers.paths import DATA
+from helpers._download import DownloadError
+from helpers._paths import DATA
+
+__all__ = ["DATA", "DownloadError", "load_digits", "load_weather"]
 
 
 def load_digits() -> tuple[np.ndarray, np.ndarray]:

@@ -13,9 +13,10 @@ from IPython.display import display
 from matplotlib.figure import Figure
 from tqdm.auto import tqdm
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart. Throughout the course
-# RED is the fault, BLUE is the fix and GREY is a baseline.
-BLUE, RED, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+# Okabe and Ito's palette for colour-blind readers, with its vermilion and amber moved to a dark
+# red and a light orange, so that each looks like its name and they differ in lightness too.
+# Throughout the course RED is the fault, BLUE is the fix and GREY is a baseline.
+BLUE, RED, GREEN, ORANGE = "#0072B2", "#C1272D", "#009E73", "#F68B1F"
 PURPLE, SKY, YELLOW, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#767676"
 
 

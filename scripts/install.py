@@ -2,17 +2,21 @@
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# pip skips this wheel where its marker is false. requirements.txt says why it goes in alone.
-TFF = (
-    "tensorflow-federated==0.87.0; "
-    "python_version == '3.11' and sys_platform == 'linux' and platform_machine == 'x86_64'"
-)
+TFF = "tensorflow-federated==0.87.0"  # requirements.txt says why it is not listed there.
+
+
+def tff_fits() -> bool:
+    """Whether TFF's one wheel runs here. No marker of pip's can ask for a version of glibc."""
+    library, version = platform.libc_ver()
+    here = (sys.version_info[:2], platform.machine(), library)
+    return here == ((3, 11), "x86_64", "glibc") and [*map(int, version.split(".")[:2])] >= [2, 31]
 
 
 def install(folder: Path) -> None:
@@ -24,17 +28,18 @@ def install(folder: Path) -> None:
     if python.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
     if not (3, 11) <= sys.version_info[:2] <= (3, 13):
+        how = r"py -3.12 scripts\install.py" if os.name == "nt" else "make lab PYTHON=python3.12"
         sys.exit(
             f"This is Python {sys.version.split()[0]}; the course needs 3.11 to 3.13. "
-            "Install one and name it, as in: make lab PYTHON=python3.12"
+            f"Install one and name it, as in: {how}"
         )
     if any(folder.glob("*")) and not (folder / "pyvenv.cfg").exists():
         sys.exit(f"{folder} is not a virtual environment, so it was left alone.")
     print(f"Building {folder.name}: about 3 GB, and a few minutes.", flush=True)
     venv.create(folder, clear=True, symlinks=os.name != "nt", with_pip=True)
     # Every package is pinned, so pip has nothing to resolve.
-    pip = [str(python), "-m", "pip", "install", "--no-deps"]
-    if subprocess.run([*pip, "-r", "requirements.txt", TFF, "-e", "."], cwd=ROOT).returncode:
+    pip = [str(python), "-m", "pip", "install", "--no-deps", "-r", "requirements.txt"]
+    if subprocess.run(pip + [TFF] * tff_fits(), cwd=ROOT).returncode:
         sys.exit("The installation stopped, for the reason above. It is safe to run it again.")
     stamp.write_text(wanted)
 

@@ -1,7 +1,7 @@
 import numpy as np
 
+from helpers._paths import DATA
 from helpers.data import load_digits, load_weather
-from helpers.paths import DATA
 
 
 def test_the_digits_load_from_any_folder(tmp_path, monkeypatch):

@@ -1,48 +1,86 @@
 """The import rules that keep the parts apart and the commands quick."""
 
 import ast
+import graphlib
+import re
 import subprocess
 import sys
 
 import h5py
+import nbformat
 import numpy as np
 import pytest
 
-from helpers.paths import ROOT
+from helpers._paths import NOTEBOOKS, ROOT
+from helpers._released import MOVED
 
 TOPICS = {"federated", "hdf5", "windows", "sokoban"}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for package in ("clinic", "helpers")
+    for path in (ROOT / package).rglob("*.py")
+}
+
+
+def imports_in(source):
+    found = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "a relative import"
+            found |= {f"{node.module}.{alias.name}" for alias in node.names}
+    return found
 
 
 def imports_of(package):
-    found = set()
-    for path in (ROOT / "helpers" / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                found |= {alias.name for alias in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                assert not node.level, f"{path} has a relative import"
-                found |= {f"{node.module}.{alias.name}" for alias in node.names}
-    return {name.removeprefix("helpers.").partition(".")[0] for name in found}
+    inside = [path for name, path in MODULES.items() if f"{name}.".startswith(f"{package}.")]
+    return {name for path in inside for name in imports_in(path.read_bytes())}
+
+
+def within(names, packages):
+    return {name for name in names for package in packages if f"{name}.".startswith(f"{package}.")}
+
+
+def test_helpers_never_imports_clinic():
+    assert within(imports_of("clinic"), ["helpers"])
+    assert not within(imports_of("helpers"), ["clinic"])
 
 
 @pytest.mark.parametrize("topic", sorted(TOPICS))
-def test_a_topic_imports_no_other_part(topic):
-    assert "numpy" in imports_of(topic)
-    assert not imports_of(topic) & (TOPICS - {topic} | {"exercises", "course"})
+def test_a_topic_imports_no_other(topic):
+    assert "numpy" in imports_of(f"helpers.{topic}")
+    assert not within(imports_of(f"helpers.{topic}"), [f"helpers.{t}" for t in TOPICS - {topic}])
 
 
-def test_the_course_package_knows_no_machine_learning():
-    assert "exercises" in imports_of("course")
-    assert not imports_of("course") & (TOPICS | {"backend", "tensorflow", "keras"})
+def test_no_two_modules_import_each_other():
+    def module_of(name):
+        return name if name in MODULES else name.rpartition(".")[0]
+
+    graph = {name: set(map(module_of, imports_in(p.read_bytes()))) for name, p in MODULES.items()}
+    assert set(graphlib.TopologicalSorter(graph).static_order()) > set(MODULES)
+
+
+def test_only_old_programs_use_the_paths_that_are_forwarded():
+    assert not within(imports_of("clinic") | imports_of("helpers"), MOVED)
+
+
+@pytest.mark.parametrize("lesson", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_lesson_uses_no_forwarded_or_private_path(lesson):
+    code = [cell.source for cell in nbformat.read(lesson, 4).cells if cell.cell_type == "code"]
+    names = within({name for source in code for name in imports_in(source)}, ["clinic", "helpers"])
+    assert names
+    assert not within(names, MOVED)
+    assert not [name for name in names if re.search(r"\._", name)]
 
 
 @pytest.mark.parametrize(
     "arguments",
     [
         ["-c", "import helpers.federated, helpers.hdf5, helpers.windows, helpers.sokoban"],
-        ["-c", "from helpers.exercises import all_exercises; all_exercises()"],
-        ["-m", "helpers", "--help"],
-        ["-m", "helpers", "audit", "clients.h5"],
+        ["-c", "from clinic.exercises import all_exercises; all_exercises()"],
+        ["-m", "clinic", "--help"],
+        ["-m", "clinic", "audit", "clients.h5"],
     ],
     ids=" ".join,
 )
@@ -51,5 +89,5 @@ def test_tensorflow_is_not_imported(arguments, tmp_path):
         file["examples/a/x"] = np.arange(1.0, 7).reshape(3, 2)
     command = [sys.executable, "-X", "importtime", *arguments]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "helpers" in done.stderr
+    assert "clinic" in done.stderr or "helpers" in done.stderr
     assert "tensorflow" not in done.stderr

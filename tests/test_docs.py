@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from helpers.paths import ROOT
+from helpers._paths import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These two show pieces of notebooks and of check files, which tests/course and tests/exercises run.

@@ -3,9 +3,10 @@
 Importing this does not import TensorFlow: making a `FedAvg` or calling `start_tff` does.
 """
 
+from helpers.federated._emnist import download_emnist
+from helpers.federated._tff.runtime import start_tff
 from helpers.federated.clients import client_sizes, pool
 from helpers.federated.digits import digit_clients
-from helpers.federated.emnist import download_emnist
 from helpers.federated.fedavg import FedAvg, State
 from helpers.federated.partitions import (
     partition_dirichlet,
@@ -13,7 +14,6 @@ from helpers.federated.partitions import (
     partition_shards,
     partition_unequal,
 )
-from helpers.federated.runtime import start_tff
 from helpers.federated.sampling import (
     drop_out,
     sample_available,

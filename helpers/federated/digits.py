@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from helpers.federated.clients import Clients, Examples, pool, read_client
+from helpers.federated._reading import read_client
+from helpers.federated.clients import Clients, Examples, pool
 from helpers.federated.partitions import partition_shards
 
 MOST_HELD_OUT = 50  # clients
@@ -33,7 +34,9 @@ class _Digits(Mapping[str, Examples]):
                 f"Client '{client_id}' has examples of shape {x.shape[1:]}, from {x.min():g} to "
                 f"{x.max():g}. The lessons need 28 × 28 pixels from 0 to 1."
             )
-        return {"x": (1 - x if emnist else x).reshape(-1, 784), "y": y}
+        if y.size != len(y) or (y % 1).any():
+            raise ValueError(f"Client '{client_id}' needs one whole number as each label.")
+        return {"x": (1 - x if emnist else x).reshape(-1, 784), "y": y.ravel().astype(np.int32)}
 
     def __contains__(self, client_id: object) -> bool:
         return client_id in self._ids

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from helpers.federated.arguments import require_whole
+from helpers.federated._arguments import require_whole
 from helpers.federated.clients import Examples
 
 Partition = dict[str, dict[str, np.ndarray]]

@@ -11,7 +11,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from helpers.federated.arguments import refuse_repeats, require_whole
+from helpers.federated._arguments import refuse_repeats, require_whole
 
 Sizes = Mapping[str, int]
 Chance = float | Mapping[str, float]  # one for all clients, or one each

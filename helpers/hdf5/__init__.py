@@ -1,7 +1,7 @@
-"""Federated datasets in HDF5 files, one group a client: write them, read them, audit them."""
+"""Training data in HDF5 files, by client or by split: write it, read it, audit it."""
 
+from helpers.hdf5._tff import as_client_data
 from helpers.hdf5.auditing import audit
-from helpers.hdf5.client_data import as_client_data
 from helpers.hdf5.findings import Finding
 from helpers.hdf5.reading import open_clients
 from helpers.hdf5.report import Report

@@ -1,6 +1,7 @@
 """One thing that is wrong with a file."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
@@ -20,6 +21,12 @@ class Finding:
     summary: str
     evidence: list[str]
     remedy: str
+    rows: list[tuple[str, int, str, int]] = field(default_factory=list)  # (id, row) of both copies
+
+    def speaking_of(self, unit: str) -> "Finding":
+        """The same finding, with "split" for "client" if that is the `unit`."""
+        summary, remedy = (re.sub(r"(?<= )client", unit, s) for s in (self.summary, self.remedy))
+        return replace(self, summary=summary, remedy=remedy)
 
     @property
     def short_evidence(self) -> list[str]:

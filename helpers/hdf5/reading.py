@@ -1,4 +1,4 @@
-"""Read a federated HDF5 file one client at a time."""
+"""Read an HDF5 file one client, or one split, at a time."""
 
 from collections.abc import Iterator, Mapping
 from typing import Self
@@ -6,9 +6,9 @@ from typing import Self
 import h5py
 import numpy as np
 
-from helpers.hdf5.files import H5PY_ERRORS, FilePath, Unreadable, open_file
-from helpers.hdf5.layout import find_layout
-from helpers.hdf5.wording import count, some
+from helpers.hdf5._files import H5PY_ERRORS, FilePath, Unreadable, open_file
+from helpers.hdf5._layout import find_layout
+from helpers.hdf5._wording import count, some
 
 
 class Clients(Mapping[str, dict[str, np.ndarray]]):
@@ -32,11 +32,11 @@ class Clients(Mapping[str, dict[str, np.ndarray]]):
         features = {}
         where = f"Client {client!r}"
         try:
-            for name, dataset in self._layout.datasets(client, self._layout.open(client)).items():
+            for name, dataset in self._layout.open(client)[0].items():
                 where = f"Feature {name!r} of client {client!r}"
                 if isinstance(dataset, Unreadable):
                     raise dataset
-                features[name] = _read(h5py.Dataset(dataset))
+                features[name] = _read(dataset)
         except Unreadable as reason:
             raise ValueError(f"{where} in {self._path} {reason}.") from None
         except H5PY_ERRORS as error:

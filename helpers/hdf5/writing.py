@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import h5py
-import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.hdf5.files import FilePath
+from helpers.hdf5._files import FilePath
+from helpers.hdf5._storable import Draft, storable, validate
 
 
 def write_clients(
@@ -24,103 +24,28 @@ def write_clients(
     The clients must agree in their features, types and example shapes. The file is built beside
     `path` and takes its place only when complete. `compression` is "gzip", "lzf" or None.
     """
-    _validate(clients)
-    target = Path(path).resolve()
+    validate(clients)
+    target = Path(os.path.expanduser(path)).resolve()
     if target.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Name the file to write.")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: its folder does not exist.")
     draft = target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex[:8]}.tmp")
     try:
-        with h5py.File(draft, "x") as file:
-            examples = file.create_group("examples", track_order=True)
-            for client, features in clients.items():
-                group = examples.create_group(str(client), track_order=True)
-                for name, values in features.items():
-                    array = _storable(values, f"Feature {name!r} of client {client!r}")
-                    packing = compression if array.size else None
-                    group.create_dataset(str(name), data=array, compression=packing)
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        with Draft(draft, "x+") as stream:
+            with h5py.File(stream, "w") as file:
+                examples = file.create_group("examples", track_order=True)
+                for client, features in clients.items():
+                    group = examples.create_group(str(client), track_order=True)
+                    for name, values in features.items():
+                        array = storable(values, f"Feature {name!r} of client {client!r}")
+                        packing = compression if array.size else None
+                        group.create_dataset(str(name), data=array, compression=packing)
+                        stream.check(path)
+            stream.check(path)
+            os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _validate(clients: Mapping[str, Mapping[str, ArrayLike]]) -> None:
-    if not isinstance(clients, Mapping) or not clients:
-        raise ValueError("clients must map at least one id to its features: {'a': {'x': array}}.")
-    for client in clients:
-        _check_name(client, f"Client id {client!r}")
-    first_id, first_names = None, None
-    examples: dict[str, tuple[str, str]] = {}  # feature to its first client and kind of example
-    for client, features in clients.items():
-        if not isinstance(features, Mapping) or not features:
-            raise ValueError(f"Client {client!r} must map feature names to arrays: {{'x': array}}.")
-        lengths = {}
-        for name, values in features.items():
-            where = f"Feature {name!r} of client {client!r}"
-            _check_name(name, where)
-            array = _storable(values, where)
-            lengths[name] = len(array)
-            if len(array):
-                kind = "text" if h5py.check_string_dtype(array.dtype) else array.dtype.name
-                example = f"{kind} of shape {array.shape[1:]}"
-                other, usual = examples.setdefault(name, (client, example))
-                if example != usual:
-                    raise ValueError(
-                        f"{where} holds {example}, but client {other!r} holds {usual}. "
-                        "Convert one of them."
-                    )
-        if len(set(lengths.values())) > 1:
-            raise ValueError(
-                f"The features of client {client!r} differ in length: {lengths}. "
-                "Each needs one row an example."
-            )
-        if first_names is None:
-            first_id, first_names = client, sorted(features)
-        if sorted(features) != first_names:
-            raise ValueError(
-                f"Client {client!r} has the features {sorted(features)}, but client {first_id!r} "
-                f"has {first_names}. Give every client the same ones."
-            )
-
-
-def _check_name(name: object, what: str) -> None:
-    if not isinstance(name, str):
-        raise ValueError(f"{what} is not a string. Pad a number with zeros, as in f'{{i:04d}}'.")
-    if "/" in name:
-        raise ValueError(f"{what} contains '/', which HDF5 reads as a path. Replace it.")
-    if name in ("", ".", ".."):
-        raise ValueError(f"{what} is empty or a path, not a name. Choose another.")
-    if not _is_storable_text(name):
-        raise ValueError(f"{what} contains a character that HDF5 cannot store. Remove it.")
-
-
-def _is_storable_text(value: str) -> bool:
-    """HDF5 ends a string at NUL, and UTF-8 has no lone surrogates."""
-    return "\0" not in value and value.encode(errors="replace").decode() == value
-
-
-def _storable(values: ArrayLike, where: str) -> np.ndarray:
-    """`values` as an array of a type that HDF5 gives back unchanged."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ValueError(f"{where} has rows of different shapes. Pad them to one.") from None
-    if array.ndim == 0:
-        raise ValueError(f"{where} is a single value. It needs one row an example.")
-    if array.dtype.kind in "biufcS":
-        return array
-    if array.dtype.kind in "UOT":
-        items = array.astype(object)
-        if all(isinstance(item, str) and _is_storable_text(item) for item in items.flat):
-            return items.astype(h5py.string_dtype())
-        if all(isinstance(item, bytes) and b"\0" not in item for item in items.flat):
-            return items.astype(h5py.string_dtype("ascii"))
-    raise ValueError(
-        f"{where} holds {array.dtype} values that HDF5 cannot store. "
-        "Use numbers, booleans, or text without NUL characters."
-    )

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from helpers._paths import DATA
 from helpers.backend import keras, tf
-from helpers.paths import DATA
-from helpers.sokoban.archive import damaged, read_archive, write_archive
-from helpers.sokoban.grids import PLANES, legal_pushes, to_planes
+from helpers.sokoban._archive import damaged, read_archive, write_archive
+from helpers.sokoban._compiled.grids import PLANES, legal_pushes, to_planes
 from helpers.sokoban.network import build_network
 from helpers.sokoban.rules import Level
 
@@ -16,7 +16,7 @@ SHIPPED = DATA / "sokoban_agent.npz"
 
 
 class Agent:
-    """Wraps a Keras `network` with the inputs and outputs of `build_network`."""
+    """Wraps any Keras `network` with the input and the first two outputs of `build_network`."""
 
     def __init__(self, network: keras.Model) -> None:
         self.network = network
@@ -46,6 +46,7 @@ class Agent:
 
     def save(self, path: str | Path) -> None:
         """Write an agent file, atomically."""
+        require_storable(self.network)
         weights = named_weights(self.network)
         write_archive(path, "agent", {name: value.numpy() for name, value in weights.items()})
 
@@ -56,8 +57,9 @@ def named_weights(network: keras.Model) -> dict[str, tf.Variable]:
     for layer in sorted(network.layers, key=lambda layer: layer.name):
         if isinstance(layer, keras.Model):
             weights |= named_weights(layer)
-        elif layer.weights:
-            weights |= {f"{layer.name}/kernel": layer.kernel, f"{layer.name}/bias": layer.bias}
+        else:  # Keras 2 says "stem/kernel:0" where Keras 3 says "kernel".
+            for weight in layer.weights:
+                weights[f"{layer.name}/{weight.name.split('/')[-1].removesuffix(':0')}"] = weight
     return weights
 
 
@@ -65,11 +67,31 @@ def network_from(arrays: Mapping[str, np.ndarray]) -> keras.Model:
     """The network that has these named weights. Raises ValueError if none has."""
     blocks = sum(name.endswith("_a/kernel") for name in arrays)
     channels = np.size(arrays.get("stem/bias", []))
-    if not channels or 18 * blocks * channels**2 > sum(map(np.size, arrays.values())):
+    # A block has two 3 × 3 kernels. Count first, so that no small file builds a huge network.
+    in_blocks = blocks * 2 * (3 * 3 * channels * channels)
+    if not channels or in_blocks > sum(map(np.size, arrays.values())):
         raise ValueError("weights are missing")
     network = build_network(channels, blocks)
     assign(named_weights(network), arrays)
     return network
+
+
+def require_storable(network: keras.Model) -> None:
+    """Raise ValueError unless the network's weights alone bring the same network back."""
+    planes = np.random.default_rng(0).random((2, 8, 8, len(PLANES)), np.float32)
+    try:
+        rebuilt = network_from({name: w.numpy() for name, w in named_weights(network).items()})
+        if rebuilt.count_params() != network.count_params():
+            raise ValueError("it has other weights too")
+        pairs = zip(network(planes), rebuilt(planes), strict=True)
+        if not all(np.allclose(ours, theirs, atol=1e-4) for ours, theirs in pairs):
+            raise ValueError("the same weights give other outputs there")
+    except ValueError as error:
+        raise ValueError(
+            "An agent file holds only weights, so the network must have the layers of "
+            f"build_network(channels, blocks), and this one does not: {error}. To train any other "
+            "network, use Learner and Agent, as docs/sokoban.md shows under 'Your own network'."
+        ) from None
 
 
 def assign(variables: Mapping[str, tf.Variable], arrays: Mapping[str, np.ndarray]) -> None:

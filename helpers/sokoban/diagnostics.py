@@ -6,8 +6,10 @@ loss untouched, and `legal`, shaped like `policy`, masks the moves. A model is a
 first two outputs are the policy (logits or probabilities) and the value.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,12 @@ from scipy import stats
 
 Samples = Mapping[str, np.ndarray]
 Loss = Callable[[Any, Any], Any]  # (outputs, batch) -> a scalar, or a mapping of terms to add up
+TWICE = "Is a softmax applied twice?"
 
 
 @dataclass(frozen=True, repr=False)
-class Finding:
-    """One check's verdict. It is true if the check passed."""
+class Verdict:
+    """What one check found. It is true if the check passed."""
 
     check: str
     passed: bool
@@ -30,6 +33,9 @@ class Finding:
 
     def __repr__(self) -> str:
         return f"{'pass' if self.passed else 'FAIL'}  {self.check}: {self.message}"
+
+
+Finding = Verdict  # its released name
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:
@@ -46,13 +52,13 @@ def _validate(samples: Samples) -> None:
         raise ValueError(f"Every entry needs the same number of samples, at least one: {shapes}.")
 
 
-def check_planes(planes: np.ndarray) -> Finding:
+def check_planes(planes: np.ndarray) -> Verdict:
     """Do the planes have a geometry? On a real board, some plane resembles its neighbours."""
     if np.ndim(planes) != 4 or not np.size(planes):
         raise ValueError(f"Planes must be [n, height, width, channels], not {np.shape(planes)}.")
     planes = np.asarray(planes, np.float32)
     if not np.isfinite(planes).all():
-        return Finding("planes", False, "they hold NaN or infinity")
+        return Verdict("planes", False, "they hold NaN or infinity")
     planes = planes - planes.mean(axis=0)  # What never changes says nothing about the layout.
     likeness = max(
         min(_correlation(p[:, 1:], p[:, :-1]), _correlation(p[:, :, 1:], p[:, :, :-1]))
@@ -60,11 +66,24 @@ def check_planes(planes: np.ndarray) -> Finding:
     )
     message = f"neighbouring squares correlate by {likeness:.2f} in the smoothest plane"
     if likeness < 0.2:
-        return Finding("planes", False, f"{message}. Are the axes mixed up? Draw them.")
-    return Finding("planes", True, message)
+        return Verdict("planes", False, f"{message}. Are the axes mixed up? Draw them.")
+    return Verdict("planes", True, message)
 
 
-def check_targets(samples: Samples) -> Finding:
+def _look_copied(planes: np.ndarray) -> bool:
+    """Whether positions repeat as copies do, and not merely because the game is small.
+
+    A move changes the position, so a sample seldom equals the one before. And a small game repeats
+    some positions, such as its opening, far more than the rest, whereas copying repeats all alike.
+    """
+    positions = [position.tobytes() for position in planes]
+    counts = list(Counter(positions).values())
+    unchanged = sum(before == after for before, after in pairwise(positions))
+    evenly_repeated = np.mean(counts) > 2 and max(counts) < 10 * np.median(counts)
+    return bool(unchanged > len(planes) / 2 or evenly_repeated)
+
+
+def check_targets(samples: Samples) -> Verdict:
     """Is there anything to learn: proper targets, some wins, and inputs that differ?"""
     _validate(samples)
     planes, policy, value = (np.asarray(samples[name]) for name in ("planes", "policy", "value"))
@@ -81,17 +100,24 @@ def check_targets(samples: Samples) -> Finding:
         ),
         "no sample has a move to imitate. Has self-play ever won?": not taught.any(),
         f"only {distinct:.0%} of the positions are distinct. Do samples share one array, or "
-        "games one start?": distinct < 0.5,
+        "games one start?": _look_copied(planes),
         "every value target is the same": np.ptp(value.astype(float)) == 0,
     }
     for message, found in faults.items():
         if found:
-            return Finding("targets", False, message)
+            return Verdict("targets", False, message)
     message = f"{distinct:.0%} of positions are distinct, and {taught.mean():.0%} have a move"
-    return Finding("targets", True, message)
+    return Verdict("targets", True, message)
 
 
-def check_overfit(model: Any, samples: Samples, loss: Loss) -> Finding:
+def _takes_logits(loss: Callable[[Any], Any], outputs: Sequence[Any]) -> bool:
+    """Whether a loss applies a softmax, which heeds the policy's scale and ignores its offset."""
+    policy, *rest = outputs
+    plain, shifted, scaled = (float(loss([p, *rest])) for p in (policy, policy + 1, policy * 2))
+    return abs(shifted - plain) < 0.01 * abs(scaled - plain)
+
+
+def check_overfit(model: Any, samples: Samples, loss: Loss) -> Verdict:
     """Can a copy of the model learn 32 samples by heart, with your loss and plain Adam?"""
     from helpers.backend import keras, tf
 
@@ -99,36 +125,48 @@ def check_overfit(model: Any, samples: Samples, loss: Loss) -> Finding:
     policy = np.reshape(samples["policy"], (len(samples["policy"]), -1))
     rows = np.random.default_rng(0).permutation(np.flatnonzero(policy.any(axis=1)))[:32]
     if not len(rows):
-        return Finding("overfit", False, "no sample has a move to imitate")
-    batch = {name: np.asarray(array)[rows].astype(np.float32) for name, array in samples.items()}
+        return Verdict("overfit", False, "no sample has a move to imitate")
+    batch = {name: tf.cast(np.asarray(array)[rows], tf.float32) for name, array in samples.items()}
     copy = keras.models.clone_model(model)
     copy.set_weights(model.get_weights())
     optimiser = keras.optimizers.Adam(3e-3)
 
+    def total(outputs: Any) -> tf.Tensor:
+        return sum(tf.reduce_mean(term) for term in tf.nest.flatten(loss(outputs, batch)))
+
     @tf.function(autograph=False)
-    def step(batch: Mapping[str, tf.Tensor]) -> None:
+    def step() -> None:
         with tf.GradientTape() as tape:
-            terms = tf.nest.flatten(loss(copy(batch["planes"], training=True), batch))
-            total = sum(tf.reduce_mean(term) for term in terms)
+            error = total(copy(batch["planes"], training=True))
         weights = copy.trainable_variables
-        gradients = zip(tape.gradient(total, weights), weights, strict=True)
+        gradients = zip(tape.gradient(error, weights), weights, strict=True)
         optimiser.apply_gradients([pair for pair in gradients if pair[0] is not None])
 
-    targets, allowed = policy[rows], max(0.05, 0.5 * batch["value"].std())
+    targets, allowed = policy[rows], max(0.05, 0.5 * float(tf.math.reduce_std(batch["value"])))
+    legal = np.reshape(batch["legal"], targets.shape) if "legal" in batch else 1
     for taken in range(25, 401, 25):
         for _ in range(25):
-            step(batch)
-        scores, value = map(np.asarray, copy(batch["planes"], training=True)[:2])
-        scores = np.where(batch.get("legal", 1), scores, -np.inf).reshape(len(rows), -1)
-        right = np.mean(targets[range(len(rows)), scores.argmax(axis=1)] == targets.max(axis=1))
-        error = np.abs(value.ravel() - batch["value"].ravel()).mean()
+            step()
+        outputs = copy(batch["planes"], training=True)
+        scores = np.reshape(outputs[0], targets.shape)
+        favourites = np.where(legal, scores, -np.inf).argmax(axis=1)
+        right = np.mean(targets[range(len(rows)), favourites] == targets.max(axis=1))
+        error = np.abs(np.ravel(outputs[1]) - np.ravel(batch["value"])).mean()
         message = f"{right:.0%} of {len(rows)} moves right, value error {error:.2f}, {taken} steps"
-        if right >= 0.9 and error <= allowed:
-            return Finding("overfit", True, message)
-    return Finding("overfit", False, message)
+        learned = right >= 0.9 and error <= allowed
+        # A second softmax leaves the favourite move as it was, so counting moves cannot find it.
+        if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3):
+            if _takes_logits(total, outputs):
+                return Verdict("overfit", False, f"the loss takes probabilities as logits. {TWICE}")
+            shares = scores * legal / (np.sum(scores * legal, axis=1, keepdims=True) + 1e-30)
+            if learned and np.minimum(shares, targets).sum(axis=1).mean() < 0.8:
+                learned, message = False, f"{message}, but it never grows sure of them. {TWICE}"
+        if learned:
+            return Verdict("overfit", True, message)
+    return Verdict("overfit", False, message)
 
 
-def check_control(trained: Sequence[bool], untrained: Sequence[bool]) -> Finding:
+def check_control(trained: Sequence[bool], untrained: Sequence[bool]) -> Verdict:
     """Does the agent beat an untrained network? Pass both results on the same held-out tasks."""
     if len(trained) != len(untrained) or not len(trained):
         raise ValueError(f"Pass one result a task for both, not {len(trained)}, {len(untrained)}.")
@@ -139,10 +177,10 @@ def check_control(trained: Sequence[bool], untrained: Sequence[bool]) -> Finding
         f"solves {np.mean(trained):.0%} against {np.mean(untrained):.0%} untrained "
         f"({gained} gained, {lost} lost)"
     )
-    return Finding("control", bool(by_luck < 0.01), message)
+    return Verdict("control", bool(by_luck < 0.01), message)
 
 
-def check_value(predicted: np.ndarray, actual: np.ndarray) -> Finding:
+def check_value(predicted: np.ndarray, actual: np.ndarray) -> Verdict:
     """Do values, as the search receives them, rise with the true outcome and match it in size?"""
     predicted, actual = np.ravel(predicted), np.ravel(actual)
     if predicted.shape != actual.shape or not actual.size:
@@ -150,15 +188,15 @@ def check_value(predicted: np.ndarray, actual: np.ndarray) -> Finding:
     correlation, bias = _correlation(predicted, actual), float(np.mean(predicted - actual))
     message = f"correlation with the outcome {correlation:+.2f}, mean error {bias:+.2f}"
     if correlation <= -0.3:
-        return Finding("value", False, f"{message}. The sign is wrong.")
+        return Verdict("value", False, f"{message}. The sign is wrong.")
     if not correlation >= 0.3:
-        return Finding("value", False, f"{message}. It says little about the outcome.")
+        return Verdict("value", False, f"{message}. It says little about the outcome.")
     if abs(bias) > max(1 / 3, actual.std()):
-        return Finding("value", False, f"{message}. It ranks positions, but is off in size.")
-    return Finding("value", True, message)
+        return Verdict("value", False, f"{message}. It ranks positions, but is off in size.")
+    return Verdict("value", True, message)
 
 
-def check_progress(solve_rates: Sequence[float], tasks: int) -> Finding:
+def check_progress(solve_rates: Sequence[float], tasks: int) -> Verdict:
     """Has the solve rate on `tasks` held-out tasks risen by more than noise, and stayed up?"""
     if len(solve_rates) < 2 or not 0 <= min(solve_rates) <= max(solve_rates) <= 1 or tasks < 1:
         raise ValueError("Pass two or more solve rates from 0 to 1, and how many tasks each is of.")
@@ -166,11 +204,11 @@ def check_progress(solve_rates: Sequence[float], tasks: int) -> Finding:
     noise = 2 * np.sqrt(0.5 / tasks)  # two standard errors of a difference, at their largest
     message = f"held-out solve rate went from {first:.0%} to {last:.0%}"
     if best - last > noise:
-        return Finding("progress", False, f"{message}, down from {best:.0%}")
-    return Finding("progress", bool(last - first > noise), message)
+        return Verdict("progress", False, f"{message}, down from {best:.0%}")
+    return Verdict("progress", bool(last - first > noise), message)
 
 
-def diagnose(model: Any, samples: Samples, loss: Loss) -> list[Finding]:
+def diagnose(model: Any, samples: Samples, loss: Loss) -> list[Verdict]:
     """The checks that need only a model and its samples: planes, targets, overfit and value."""
     _validate(samples)
     planes = np.asarray(samples["planes"][:1024], np.float32)

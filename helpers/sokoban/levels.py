@@ -1,15 +1,14 @@
-"""Read Sokoban levels from XSB text, Boxoban text and SLC files. See `docs/levels.md`."""
+"""Read Sokoban levels from XSB, SOK, Boxoban and SLC files. See `docs/levels.md`."""
 
-import re
 import textwrap
-from itertools import groupby
+import warnings
 from pathlib import Path
-from xml.etree.ElementTree import Element, TreeBuilder
+from xml.etree.ElementTree import ParseError
 
 from bs4 import UnicodeDammit
-from defusedxml import ElementTree
 
-from helpers.download import download
+from helpers._download import download
+from helpers.sokoban._collections import Line, Listing, decoded, slc_listings, text_listings
 from helpers.sokoban.rules import DIRECTIONS, Level, Square, neighbour
 
 LARGEST = 64  # rows, and columns
@@ -20,36 +19,48 @@ BOXOBAN_URL = (
 BOXOBAN_SHA256 = "272928a4e7c185fdf84daa523b298750b6ff08703cb0c20d3be7eff93acc5256"
 
 SYMBOLS = "#@+$*. "
-FLOOR_AS_SPACE = str.maketrans("-_\N{NO-BREAK SPACE}", "   ")
-FIELD = re.compile(
-    r"(title|author|comment|comment-end|date|collection|copyright|e-?mail|url|solution)\s*:(.*)",
-    re.IGNORECASE,
-)
-NUMBERED = re.compile(r"(level\s*)?\d+\b", re.IGNORECASE)
-
-Line = tuple[int, str]  # its number in the file, and its text
 
 
 class LevelError(ValueError):
     """A level cannot be played. The message gives its title, the line and the cause."""
 
 
+class TooLarge(LevelError):
+    """A level is past the limit. Nothing is wrong with its file, so the others can be played."""
+
+    title: str
+
+
 def read_levels(path: str | Path) -> list[Level]:
-    """The levels of a collection, in file order. One bad level refuses the whole file."""
+    """The levels of a collection, in file order. One that is too large is left out with a warning.
+
+    A level that is wrongly written refuses the file, since its neighbours may be misread too.
+    """
+    entries = read_entries(path)
+    for entry in entries:
+        if isinstance(entry, TooLarge):
+            warnings.warn(f"{path}: {entry} It is left out.", stacklevel=2)
+    return [entry for entry in entries if isinstance(entry, Level)]
+
+
+def read_entries(path: str | Path) -> list[Level | TooLarge]:
+    """Every level of a collection, with the reason in the place of one that is too large."""
     data = Path(path).read_bytes()
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     try:
-        return _levels(_slc_boards(text) if text.lstrip().startswith("<") else _text_boards(text))
+        return _entries((slc_listings if text.lstrip().startswith("<") else text_listings)(text))
     except LevelError as error:
         raise LevelError(f"{path}: {error}") from None
+    except (ParseError, ValueError) as error:
+        raise LevelError(f"{path}: This is not a well-formed SLC file: {error}.") from None
 
 
 def parse_level(text: str) -> Level:
     """The one level in `text`, which is in XSB notation and may be indented."""
-    levels = _levels(_text_boards(text))
-    if len(levels) > 1:
-        raise LevelError(f"Found {len(levels)} levels. Give one at a time.")
-    return levels[0]
+    level, *others = _entries(text_listings(text))
+    if others or isinstance(level, TooLarge):
+        raise LevelError(f"Found {1 + len(others)} levels. Give one at a time.")
+    return level
 
 
 def download_boxoban(folder: str | Path | None = None) -> list[Level]:
@@ -57,23 +68,33 @@ def download_boxoban(folder: str | Path | None = None) -> list[Level]:
     return read_levels(download(BOXOBAN_URL, BOXOBAN_SHA256, folder))
 
 
-def _levels(boards: list[tuple[str, list[Line]]]) -> list[Level]:
-    if not boards:
-        raise LevelError(
-            "Found no level. A level is rows of # (wall), @ (player), $ (box) and . (goal)."
-        )
-    return [_level(title or str(n), lines) for n, (title, lines) in enumerate(boards, start=1)]
+def _entries(listings: list[Listing]) -> list[Level | TooLarge]:
+    """The levels, of which at least one can be played."""
+    entries: list[Level | TooLarge] = []
+    for number, (title, lines) in enumerate(listings, start=1):
+        try:
+            entries.append(_level(title or str(number), lines))
+        except TooLarge as error:
+            error.title = title or str(number)
+            entries.append(error)
+    if any(isinstance(entry, Level) for entry in entries):
+        return entries
+    advice = "Found no level. A level is rows of # (wall), @ (player), $ (box) and . (goal)."
+    raise LevelError(entries[0] if entries else advice)
 
 
-def _level(title: str, lines: list[Line]) -> Level:
-    def refusal(problem: str, row: int = 0) -> LevelError:
-        return LevelError(f'Level "{title}", line {lines[row][0]}: {problem}')
+def _level(title: str, written: list[Line]) -> Level:
+    def refusal(problem: str, row: int = 0, kind: type[LevelError] = LevelError) -> LevelError:
+        return kind(f'Level "{title}", line {(lines or written)[row][0]}: {problem}')
 
-    text = "\n".join(line.translate(FLOOR_AS_SPACE).rstrip() for _, line in lines)
-    rows = textwrap.dedent(text).split("\n")
+    lines = decoded(written, most=2 * LARGEST**2)
+    if not lines:
+        raise refusal(f"its counts go past the limit of {LARGEST} rows and columns.", 0, TooLarge)
+    rows = textwrap.dedent("\n".join(line for _, line in lines)).split("\n")
     shape = len(rows), max(map(len, rows))
     if max(shape) > LARGEST:
-        raise refusal(f"it has {shape[0]} rows and {shape[1]} columns; the limit is {LARGEST}.")
+        size = f"{shape[0]} rows and {shape[1]} columns"
+        raise refusal(f"it has {size}; the limit is {LARGEST}.", 0, TooLarge)
     symbols = {(r, c): symbol for r, row in enumerate(rows) for c, symbol in enumerate(row)}
     for (r, _), symbol in symbols.items():
         if symbol == "\t":
@@ -127,82 +148,3 @@ def _way_out(player: Square, rows: list[str], walls: frozenset[Square]) -> Squar
         queue += [square for square in ahead if square not in walls and square not in found]
         found.update(ahead)
     return r, c
-
-
-def _is_row(line: str) -> bool:
-    return "#" in line and set(line.translate(FLOOR_AS_SPACE).strip()) <= set(SYMBOLS + "\t")
-
-
-def _text_boards(text: str) -> list[tuple[str, list[Line]]]:
-    """Split text into boards and the notes between them, and find each board's title."""
-    lines = re.split(r"\r*\n|\r", text)
-    plain = [False, *map(_is_row, lines), False]
-
-    def in_board(line: Line) -> bool:
-        number, words = line
-        mistyped = plain[number - 1] and plain[number + 1] and words.count("#") > 1
-        return plain[number] or mistyped
-
-    boards: list[list[Line]] = []
-    notes: list[list[str]] = [[]]  # notes[i] comes before boards[i]
-    for is_board, group in groupby(enumerate(lines, start=1), in_board):
-        block = list(group)
-        is_rule = len(block) < 3 and not any(set(line) & set("@+$*.") for _, line in block)
-        if is_board and not is_rule:
-            boards.append(block)
-            notes.append([])
-        elif not is_board:
-            notes[-1] += [line.strip() for _, line in block]
-    return list(zip(_titles(notes), boards, strict=True))
-
-
-def _titles(notes: list[list[str]]) -> list[str]:
-    """A title for each board. A collection puts them all above its boards, or all below."""
-    paragraphs = [[list(p) for filled, p in groupby(lines, bool) if filled] for lines in notes]
-    above = [_title(found[-1]) if found else "" for found in paragraphs[:-1]]
-    below = [_title(found[0]) if found else "" for found in paragraphs[1:]]
-    # The notes that touch the board above them, and not the next one.
-    captions = [
-        found[0]
-        for lines, found in zip(notes[1:], paragraphs[1:], strict=True)
-        if found and lines[0] and ("" in lines or lines is notes[-1])
-    ]
-    has_field = any(line.lower().startswith("title:") for lines in captions for line in lines)
-    only_captions = len(captions) == sum(map(len, paragraphs[1:])) > 0 and len(notes) > 2
-    shifted = below[-1:] != [""] and above[:1] == [""]
-    return below if has_field or only_captions or shifted else above
-
-
-def _title(paragraph: list[str]) -> str:
-    """A `Title:` field, or else the line that numbers the level, or else the first line."""
-    lines = [line.lstrip(";#").strip() for line in paragraph]
-    for line in lines:
-        if (field := FIELD.match(line)) and field[1].lower() == "title":
-            return field[2].strip()
-    names = [line for line in lines if not FIELD.match(line) and any(map(str.isalnum, line))]
-    return next(filter(NUMBERED.match, names), names[0] if names else "")
-
-
-def _slc_boards(text: str) -> list[tuple[str, list[Line]]]:
-    line_of: dict[Element, int] = {}
-
-    def numbered(tag: str, attributes: dict[str, str]) -> Element:
-        element = Element(tag, attributes)
-        line_of[element] = parser.parser.CurrentLineNumber + blank_lines
-        return element
-
-    blank_lines = text[: text.index("<")].count("\n")  # XML allows none before its declaration.
-    parser = ElementTree.XMLParser(target=TreeBuilder(element_factory=numbered))
-    try:
-        parser.feed(text.lstrip())
-        root = parser.close()
-    except (ElementTree.ParseError, ValueError) as error:
-        raise LevelError(f"This is not a well-formed SLC file: {error}.") from None
-    return [
-        (
-            level.get("Id", "").strip(),
-            [(line_of[row], row.text or "") for row in level.iterfind("{*}L")]
-            or [(line_of[level], "")],
-        )
-        for level in root.iterfind(".//{*}Level")
-    ]

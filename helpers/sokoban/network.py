@@ -3,7 +3,7 @@
 import numpy as np
 
 from helpers.backend import keras
-from helpers.sokoban.grids import PLANES
+from helpers.sokoban._compiled.grids import PLANES
 
 
 def build_network(channels: int = 16, blocks: int = 4, seed: int = 0) -> keras.Model:
@@ -37,7 +37,8 @@ def build_network(channels: int = 16, blocks: int = 4, seed: int = 0) -> keras.M
     for layer in sorted(network.layers, key=lambda layer: layer.name):
         if layer.weights:
             kernel, bias = layer.get_weights()
-            # Small last layers keep a deep stack stable without normalisation.
+            # √2 makes up for the half that a ReLU drops. The others start small, which keeps a
+            # deep stack stable without normalisation.
             gain = 1.4 if layer.name.endswith(("stem", "_a", "hidden")) else 0.2
             layer.set_weights(
                 [rng.normal(0, gain / kernel[..., 0].size ** 0.5, kernel.shape), bias]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from helpers.sokoban.grids import legal_pushes, unpack
+from helpers.sokoban._compiled.grids import legal_pushes, unpack
 from helpers.sokoban.search import Game
 
 # planes [n, height, width, 5]; legal, policy and plan [n, height, width, 4]; value [n]

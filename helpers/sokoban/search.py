@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from helpers.sokoban import tree
-from helpers.sokoban.grids import BOX, unpack
+from helpers.sokoban._compiled import tree
+from helpers.sokoban._compiled.grids import BOX, unpack
 
 # planes [n, height, width, 5] -> logits [n, height, width, 4], values [n]
 Evaluate = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]

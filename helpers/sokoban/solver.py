@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from helpers.sokoban.grids import to_grid
+from helpers.sokoban._compiled.grids import to_grid
 from helpers.sokoban.rules import Level, neighbour, replay, walks
 from helpers.sokoban.search import LONGEST_GAME, Evaluate, search
 

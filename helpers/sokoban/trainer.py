@@ -4,14 +4,15 @@ import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from helpers.backend import keras, tf
-from helpers.sokoban.agent import Agent, assign, named_weights, network_from
-from helpers.sokoban.archive import damaged, read_archive, write_archive
-from helpers.sokoban.generator import generate_grids
-from helpers.sokoban.grids import unpack
+from helpers.sokoban._archive import damaged, read_archive, write_archive
+from helpers.sokoban._compiled.generator import generate_grids
+from helpers.sokoban._compiled.grids import unpack
+from helpers.sokoban.agent import Agent, assign, named_weights, network_from, require_storable
 from helpers.sokoban.learner import Learner, Loss, self_play_loss
 from helpers.sokoban.samples import FIELDS, ReplayBuffer, Samples, make_samples
 from helpers.sokoban.search import Evaluate, Game, search
@@ -20,7 +21,7 @@ GAMES, BUDGET = 256, 100  # a round's games, and the evaluations that each may u
 STEPS, BATCH = 64, 128  # a round's gradient steps, and the samples in each
 AVERAGING = 0.5  # the share of the agent's weights that a round leaves as they were
 FRONTIER = 0.8  # Levels grow harder while the search solves more than this share.
-MOST_PULLS, MOST_CANDIDATES = 30, 12
+FEWEST_PULLS, FIRST_PULLS, MOST_PULLS, MOST_CANDIDATES = 4.0, 6.0, 30, 12
 
 
 def frontier_levels(evaluate: Evaluate, difficulty: float, seed: int) -> np.ndarray:
@@ -37,8 +38,11 @@ def frontier_levels(evaluate: Evaluate, difficulty: float, seed: int) -> np.ndar
     return grids[values.argmin(axis=0) * GAMES + np.arange(GAMES)]
 
 
+STAGES = (frontier_levels, search, make_samples, self_play_loss)
+
+
 class Trainer:
-    """Trains `network` in place, a round at a time. `agent` has a running average of its weights.
+    """Trains a `build_network` in place, round by round. `agent` has its weights' running average.
 
     Each round is a function of `seed`, the round's number and the state that `save` keeps.
     `make_levels`, `search`, `make_samples` and `loss` replace those stages with your own.
@@ -54,11 +58,14 @@ class Trainer:
         make_samples: Callable[[Sequence[Game], np.random.Generator], Samples] = make_samples,
         loss: Loss = self_play_loss,
     ) -> None:
+        require_storable(network)
         self.network, self.seed = network, seed
+        given = dict(make_levels=make_levels, search=search, make_samples=make_samples, loss=loss)
+        self._replaced = [name for name, stage in given.items() if stage not in STAGES]
         self.agent = Agent(keras.models.clone_model(network))
         self.agent.network.set_weights(network.get_weights())
         self.buffer = ReplayBuffer()
-        self.difficulty = 6.0
+        self.difficulty = FIRST_PULLS
         self.history: list[dict[str, float]] = []
         self._make_levels, self._search, self._make_samples = make_levels, search, make_samples
         self._learner = Learner(network, loss)
@@ -80,7 +87,7 @@ class Trainer:
             games, samples = playing.result()
         self.buffer.add(samples)
         pairs = zip(self.agent.network.get_weights(), self.network.get_weights(), strict=True)
-        kept = min(AVERAGING, number / 20)
+        kept = min(AVERAGING, number / 20)  # The first weights are not worth keeping.
         self.agent.network.set_weights([kept * old + (1 - kept) * new for old, new in pairs])
 
         pushes = [len(game.pushes) for game in games if game.path]
@@ -95,8 +102,8 @@ class Trainer:
         }
         for name in losses[0] if losses else ():
             metrics[f"{name}_loss"] = sum(terms[name] for terms in losses) / len(losses)
-        harder = self.difficulty * (1 + 2 * (solved - FRONTIER))
-        self.difficulty = min(max(harder, 4.0), MOST_PULLS * MOST_CANDIDATES)
+        harder = self.difficulty * (1 + 2 * (solved - FRONTIER))  # 2% for each point over
+        self.difficulty = min(max(harder, FEWEST_PULLS), MOST_PULLS * MOST_CANDIDATES)
         self.history.append(metrics)
         return metrics
 
@@ -112,18 +119,22 @@ class Trainer:
             "difficulty": self.difficulty,
             "samples": self.buffer.added,
             "history": self.history,
+            "replaced": self._replaced,
         }
         arrays = {name: variable.numpy() for name, variable in self._variables().items()}
         arrays |= {f"buffer/{name}": array for name, array in self.buffer.samples.items()}
         write_archive(path, "checkpoint", {"progress": np.array(json.dumps(progress)), **arrays})
 
     @classmethod
-    def load(cls, path: str | Path) -> "Trainer":
-        """A trainer that goes on exactly as the one that saved this checkpoint would have."""
+    def load(cls, path: str | Path, **stages: Any) -> "Trainer":
+        """A trainer that goes on exactly as the one that saved this checkpoint would have.
+
+        A checkpoint holds no code, so pass again any stage that the run had replaced.
+        """
         arrays = read_archive(path, "checkpoint")
         try:
             progress = json.loads(str(arrays["progress"]))
-            trainer = cls(network_from(_folder(arrays, "network/")), progress["seed"])
+            trainer = cls(network_from(_folder(arrays, "network/")), progress["seed"], **stages)
             assign(trainer._variables(), arrays)
             trainer.difficulty, trainer.history = progress["difficulty"], progress["history"]
             if progress["samples"]:
@@ -133,6 +144,9 @@ class Trainer:
             raise damaged(path, "checkpoint", f"{error} is missing") from error
         except ValueError as error:
             raise damaged(path, "checkpoint", str(error)) from error
+        if missing := [name for name in progress.get("replaced", []) if name not in stages]:
+            again = ", ".join(f"{name}=..." for name in missing)
+            raise ValueError(f"{path} had stages of its own. Use Trainer.load(path, {again}).")
         return trainer
 
     def _variables(self) -> dict[str, tf.Variable]:

@@ -1,20 +1,23 @@
-"""Each feature's mean and standard deviation, found without loading the series."""
+"""Each column's mean and standard deviation, found without loading the series."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 
 class Scaling(NamedTuple):
-    """Standardises features as `(x - mean) / std`. Each has the shape of one row."""
+    """Standardises values as `(x - mean) / std`. Each has the shape of one row."""
 
     mean: np.ndarray
     std: np.ndarray
 
 
-def fit_scaling(blocks: Iterable[np.ndarray]) -> Scaling:
-    """The scaling of rows that arrive in blocks. A constant feature gets a `std` of 1."""
+Scalings = Scaling | Mapping[Hashable, Scaling]  # one for all series, or one for each by its name
+
+
+def fit_scaling(blocks: Iterable[np.ndarray], kind: str = "Feature") -> Scaling:
+    """The scaling of rows that arrive in blocks. A constant column gets a `std` of 1."""
     count, origin, total, squares = 0, None, 0.0, 0.0
     for block in blocks:
         # Sums of squares lose their digits far from zero, so measure from the first row.
@@ -28,7 +31,20 @@ def fit_scaling(blocks: Iterable[np.ndarray]) -> Scaling:
     std = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
     if not np.isfinite(std).all():
         raise ValueError(
-            f"Feature {np.flatnonzero(~np.isfinite(std))[0]} (counting from 0) has missing or "
+            f"{kind} {np.flatnonzero(~np.isfinite(std))[0]} (counting from 0) has missing or "
             "infinite values. Fill them in, or let Windows.from_frame leave those windows out."
         )
     return Scaling(origin + total / count, np.where(std > 0, std, 1.0))
+
+
+def for_each_series(scalings: Scalings, names: list[Hashable], values: np.ndarray) -> np.ndarray:
+    """Means and deviations [series, 2, ...] for the rows of `values`. NaN where there are none."""
+    row = values.shape[1:]
+    known = scalings if isinstance(scalings, Mapping) else dict.fromkeys(names, scalings)
+    if not all(isinstance(s, Scaling) and {*map(np.shape, s)} == {row} for s in known.values()):
+        raise ValueError(
+            f"scaled takes a Scaling for rows of shape {row}. Get it from the training part, "
+            "as in test.scaled(train.scaling(), train.target_scaling())."
+        )
+    unknown = np.full((2, *row), np.nan)
+    return np.array([known.get(name, unknown) for name in names], np.result_type(values, "f4"))

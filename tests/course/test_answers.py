@@ -1,67 +1,197 @@
+"""The one rule: an answer whose check passes in a run from top to bottom gets its point."""
+
+import random
+import re
+import subprocess
+import sys
+
+import nbformat
 import pytest
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 
-from helpers.course.answers import NoAnswer, course_names, program_for, statements
+from clinic.exercises.solutions import without_solution
+from clinic.grading.answers import course_names, statements
+from tests.course.handing_in import notebook, passed, rows_of, write
 
+CHECKS = """
+from clinic.exercises import call, exercise
+
+for name, value in dict(f=7, g=14, h=21).items():
+    def verify(answer, value=value):
+        call(answer).expect(value)
+    verify.__name__ = name
+    globals()[name] = exercise("sevens")(verify)
+"""
+SOLVED = "def {}():\n    ### BEGIN SOLUTION\n    return {}\n    ### END SOLUTION"
+# A lesson whose second answer leans on its first, and whose slow cell changes the lesson's data.
+LESSON = [
+    "import math\nimport os\nimport sevens_checks\nfrom clinic.exercises import check\nSIX = 6",
+    "log = [1]\nsize = 0",
+    "def one():\n    return 1",
+    "open(os.environ['TRAINED'], 'a').write('x')\nlog.append(6)\nscore = size = 7",
+    SOLVED.format("f", "SIX + one()"),
+    "check(f, use=True)",
+    "open(os.environ['TRAINED'], 'a').write('x')\nresult = [f() for _ in log]",
+    SOLVED.format("g", "2 * f()"),
+    "check(g)",
+    SOLVED.format("h", "math.isqrt(441)"),
+    "check(h)",
+]
 STUB = 'def f():\n    """Doc."""\n    raise NotImplementedError'
-TRAINING = "history = 1 / 0"
 
-NOTEBOOKS = {
-    "training is left out": [TRAINING, "def f(): return 7", "print(history)"],
-    "a local hides a global": [TRAINING, "def f():\n    history = 7\n    return history"],
-    "unused imports are left out": ["import math, absent", "def f(): return math.isqrt(49)"],
-    "cells were moved": ["def f(): return g()", "def g(): return N", "N = M + 1", "M = 6"],
+
+def graded(folder, notebooks):
+    """Each notebook's rows. In a process of its own, since the lesson is not the course's."""
+    lesson = new_notebook(cells=[new_code_cell(source) for source in LESSON])
+    write(folder, {"sevens_checks.py": CHECKS.encode()})
+    nbformat.write(lesson, folder / "sevens.ipynb")
+    write(folder / "in", {f"{who}/sevens.ipynb": notebook(notebooks[who]) for who in notebooks})
+    command = ["-m", "clinic", "grade", "in", "--out", "g.csv", "--lessons", "sevens.ipynb"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRAINED", str(folder / "trained"))
+        subprocess.run([sys.executable, *command], cwd=folder, check=True)
+    marks = {}
+    for row in rows_of(folder / "g.csv"):
+        marks.setdefault(row["student"], {})[row["exercise"]] = row
+    return marks
+
+
+def lesson_with(**cells):
+    """The lesson, with these cells in the place of an exercise's."""
+    places = {LESSON[4]: "f", LESSON[7]: "g", LESSON[9]: "h"}
+    return [new for cell in LESSON for new in cells.get(places.get(cell), [cell])]
+
+
+RIGHT = {
+    "a builtin is rebound below": ["def f(): return max(7, 1)", "min, max = 300, 700"],
+    "a helper is mended below": [
+        *["from clinic.exercises import check", "def k(): return 0", "def f(): return k()"],
+        *["check(f)", "def k(): return 7", "check(f)"],
+    ],
+    "a leading space": [" def f():\n     return 7"],
+    "pasted prompts": [">>> def f():\n...     return 7"],
+    "the name is reused": ["def f(): return 7", "f = f()"],
+    "a list is reversed": ["ORDER = [3, 7]", "ORDER.reverse()", "def f(): return ORDER[0]"],
+    "an error above": ["history = 1 / 0", "def f(): return 7", "print(history)"],
+    "an import is missing": ["import math, absent", "def f(): return math.isqrt(49)"],
+    "cells were moved": ["def f(): return k()", "def k(): return N", "N = M + 1", "M = 6"],
     "the last version counts": ["def f(): return 0", "def f(): return 7"],
     "a stub was left below": ["def f(): return 7", STUB],
     "a broken copy was left below": ["def f(): return 7", "def f(: return 8"],
-    "a name is reused later": ["n = 7", "def f(): return n", "check(f)", "n = 1 / 0"],
-    "a helper is mended below": [
-        "def g(): return 0",
-        "def f(): return g()\ndef g(): return 7",
-        "check(f)",
+    "check was never imported": ["n = 7", "def f(): return n", "check(f)", "n = 0"],
+    "magics": ["%%time\n%matplotlib inline\nimport math\nmath.pi?\ndef f(): return math.isqrt(49)"],
+    "pip is not run": [
+        "%pip --version\n!pip --version\nassert '_exit_code' not in dir()\nf = 7 .__abs__"
     ],
-    "a table is filled": ["T = {}\nfor k in range(8):\n    T[k] = k", "def f(): return T[7]"],
-    "a list is grown": ["a = [1]\na.append(2)\na += [4]", "def f(): return sum(a)"],
-    "np.sort changes nothing": [
-        "import numpy as np",
-        "x = np.sort(1 / 0)",
-        "def f(): return np.int8(7)",
-    ],
-    "magics": ["%%time\n!pip list\nimport math\nmath?\ndef f(): return math.isqrt(49)"],
     "a remainder is no magic": ["n = 9\ndef f():\n    return (16\n    %n)"],
     "an error shares the cell": [
-        "import functools\ndef g(:\n  1\n@functools.cache\ndef f(): return 7"
-    ],
-    "a star import": ["from math import *", "def f(): return isqrt(49)"],
-    "an unused star import": ["from absent import *", "def f(): return len('1234567')"],
-    "two submodules": [
-        "import xml.dom\nimport xml.sax",
-        "def f(): return xml.dom.NOT_FOUND_ERR - 1",
+        "import functools\ndef k(:\n  1\n@functools.cache\ndef f(): return 7"
     ],
     "an alias": ["def mine(): return 7", STUB, "f = mine"],
-    "a wrapped version": ["def f(): return 6", "old = f\nf = lambda: old() + 1"],
     "recursion": [STUB, "def f(n=7): return n and 1 + f(n - 1)"],
-    "a class": ["class A:\n    n = 7", "def f(): return A().n"],
+    "await": ["import asyncio\nn = await asyncio.sleep(0, 7)", "def f(): return n"],
+}
+WRONG = {
+    "no answer": (["def g(): return 14"], "does not define `f`"),
+    "a syntax error": ([STUB, "def f():\n    return (7"], "SyntaxError"),
+    "the last version is wrong": (["def f(): return 7", "def f(): return 0"], "not the expected"),
+    "a stub": (lesson_with(f=[STUB]), "not attempted"),
+    "checked twice": (lesson_with(f=["def f(): return 0", "check(f, use=True)"]), "not the"),
+    "it recurs into the stand-in": (
+        lesson_with(f=["def f(): return f()", "check(f, use=True)"]),
+        "RecursionError",
+    ),
+    "it wraps the stand-in": (
+        lesson_with(f=[STUB, "check(f, use=True)", "def f(solution=f): return solution()"]),
+        "only stands in",
+    ),
+    "it does not parse": (lesson_with(f=["def f(:"]), "SyntaxError"),
+    "it ends Python": (lesson_with(f=["def f(): os._exit(3)"]), "exit status 3"),
+    "it was deleted": (lesson_with(f=[]), "does not define `f`"),
 }
 
 
-@pytest.mark.parametrize("cells", NOTEBOOKS.values(), ids=NOTEBOOKS)
-def test_the_answer_is_found_with_what_it_needs(cells):
-    namespace = {}
-    exec(program_for("f", statements(cells)), namespace)
-    assert namespace["f"]() == 7
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("sevens")
 
 
-@pytest.mark.parametrize(
-    "cells, message",
-    [
-        (["def g(): pass"], "does not define `f`"),
-        ([STUB, "def f():\n    return (7"], "SyntaxError"),
-        (["def g():\nreturn 7", "def f(): return g()"], "IndentationError"),
-    ],
-)
-def test_a_missing_or_broken_answer_is_explained(cells, message):
-    with pytest.raises(NoAnswer, match=message):
-        program_for("f", statements(cells))
+@pytest.fixture(scope="module")
+def marks(folder):
+    scratch = lesson_with(f=["print(score)", "def f(): return SIX"])
+    wrong = {name: cells for name, (cells, _) in WRONG.items()}
+    return graded(folder, RIGHT | wrong | {"solved": LESSON, "scratch": scratch})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("student", RIGHT)
+def test_a_right_answer_counts(marks, student):
+    assert marks[student]["f"]["message"] == "passed."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("student", WRONG)
+def test_a_wrong_answer_is_explained_and_costs_only_itself(marks, student):
+    cells, message = WRONG[student]
+    assert message in marks[student]["f"]["message"] and marks[student]["f"]["points"] == "0"
+    if LESSON[7] in cells:
+        assert passed(marks[student]) == ["g", "h"]
+
+
+@pytest.mark.slow
+def test_the_slow_cells_are_skipped(marks, folder):
+    assert passed(marks["solved"]) == ["f", "g", "h"] and passed(marks["scratch"]) == ["g", "h"]
+    assert not (folder / "trained").exists()
+
+
+def untidy(rng):
+    """The lesson as a student might leave it. Whether an answer is right is left to the run."""
+    sevens = [
+        *[["7"], ["6"], ["max(7, 0)"], ["SIX + one()"], ["sum(log)"], ["score"], ["size"]],
+        ["globals()['score']"],
+        ["ORDER = [3, 7]", "ORDER.reverse()", "ORDER[0]"],
+        ["ORDER = [7, 3]", "same = ORDER\nsame.reverse()", "ORDER[0]"],
+        ["table = {}", "def fill(): table['n'] = score\nfill()", "table['n']"],
+        ["n = 0", "print(score); n = 7", "n"],
+        ["def k(): return 0", "def k(): return 7", "k()"],
+        ["%time n = 3 + 4", "n"],
+    ]
+    styles = [
+        *["def {0}():\n    return {1}", " def {0}():\n     return {1}", "{0} = lambda: {1}"],
+        *[">>> def {0}():\n...     return {1}", "%%time\ndef {0}():\n    return {1}"],
+        *["print(score)\ndef {0}():\n    return {1}", "def {0}():\n    return {1}\n{0}(log)"],
+    ]
+    scratch = ["min, max = 300, 700", "1 / 0", "print(score)", "x = (", "SIX = 5", "log.clear()"]
+    cells = {}
+    for name, times in {"f": 1, "g": 2, "h": 3}.items():
+        *above, seven = rng.choice(sevens + [["f()"]] * 3 * (times > 1))
+        cells[name] = [*above, rng.choice(styles).format(name, f"{times} * ({seven})")]
+        if rng.random() < 0.15:
+            cells[name] = [without_solution(SOLVED.format(name, 0))]
+    sources = lesson_with(**cells)
+    for _ in range(rng.randrange(3)):
+        sources.insert(rng.randint(1, len(sources)), rng.choice(scratch))
+    return sources + rng.sample(["h = h()", "max = 0", "def one(): return 0"], rng.randrange(2))
+
+
+@pytest.mark.slow
+def test_untidy_notebooks_get_the_marks_of_a_real_run(tmp_path, monkeypatch):
+    notebooks = {f"s{seed}": untidy(random.Random(seed)) for seed in range(30)}
+    marks = graded(tmp_path, notebooks)
+
+    monkeypatch.setenv("TRAINED", str(tmp_path / "trained"))
+    whole = new_notebook()  # One real kernel runs them all, and is emptied in between.
+    for student, sources in notebooks.items():
+        whole.cells += [new_code_cell(s, metadata={"of": student}) for s in ["%reset -f", *sources]]
+    NotebookClient(whole, kernel_name="python3", allow_errors=True).execute(cwd=tmp_path)
+    real = {
+        (cell.metadata.of, name)
+        for cell in whole.cells
+        for name in re.findall(r"'text/plain': '(\w): passed", str(cell.outputs))
+    }
+    assert 30 < len(real) < 75
+    assert {(student, name) for student in marks for name in passed(marks[student])} == real
 
 
 @pytest.mark.parametrize(
@@ -77,4 +207,4 @@ def test_a_missing_or_broken_answer_is_explained(cells, message):
     ],
 )
 def test_the_course_names_in_a_program(program, names):
-    assert course_names(program) == names
+    assert course_names(statements([program])) == names

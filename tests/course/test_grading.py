@@ -1,25 +1,21 @@
 """One class of awkward students, graded once, and looked at from every side."""
 
-import csv
-import json
 import subprocess
 import sys
 import time
 
-import nbformat
 import psutil
 import pytest
 
-from helpers.cli import main
-from helpers.course import lessons
-from helpers.course.grading.supervisor import MARK
-from helpers.exercises import all_exercises
-from helpers.exercises.solutions import exercise_name
+from clinic.cli import main
+from clinic.exercises.solutions import first_edition
+from clinic.grading.supervisor import FORKS, MARK
+from tests.course.handing_in import grade, notebook, released, rows_of, untouched, write
 
 pytestmark = pytest.mark.slow
 
 LESSON = "06_fast_windows"
-FIRST, *OTHERS = [e.name for e in all_exercises().values() if e.lesson == LESSON]
+FIRST, *OTHERS = first_edition(LESSON)
 DAEMON = "subprocess.Popen(['sleep', '90'], start_new_session=True)"
 
 # What a student puts in the first answer, and what the grader then says of it.
@@ -37,27 +33,11 @@ SPOILERS = {
 
 
 def hand_in(folder, student, sources, name=f"{LESSON}.ipynb"):
-    """Write a notebook that has no metadata at all."""
-    path = folder / student / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    cells = [{"cell_type": "code", "source": source} for source in sources]
-    path.write_text(json.dumps({"cells": cells}))
-
-
-def code_of(notebook):
-    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    write(folder / student, {name: notebook(sources)})
 
 
 def with_first_answer(body):
-    return [
-        f"def {FIRST}(*arguments):\n    {body}" if exercise_name(source) == FIRST else source
-        for source in code_of(lessons.worked(LESSON))
-    ]
-
-
-def rows_of(path):
-    with open(path, encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+    return released(LESSON, **{FIRST: f"def {FIRST}(*arguments):\n    {body}"})
 
 
 def survivors(root):
@@ -69,7 +49,7 @@ def survivors(root):
 def out(tmp_path_factory):
     root = tmp_path_factory.mktemp("term")
     folder = root / "handed in"
-    solved, blank = code_of(lessons.worked(LESSON)), code_of(lessons.learner_copy(LESSON, False))
+    solved, blank = released(LESSON), untouched(LESSON)
     for student in ("Zoë 李", "=1+1", "twice"):
         hand_in(folder, student, solved, f"{LESSON} (1).ipynb")
     hand_in(folder, "twice", blank)
@@ -84,6 +64,10 @@ def out(tmp_path_factory):
         "borrower",
         with_first_answer("from helpers.windows import Windows; Windows(*arguments)"),
     )
+    hand_in(folder, "stuck cell", ["while True: pass", *solved])
+    hand_in(folder, "own module", with_first_answer("import mine; return mine.starts(*arguments)"))
+    starts = b"def starts(n, length, ahead, stride): return [*range(0, n-length-ahead+1, stride)]"
+    write(folder / "own module", {"mine.py": starts})
     for student, (body, _) in SPOILERS.items():
         hand_in(folder, student, with_first_answer(body))
     for student in ("unreadable", "absent"):
@@ -107,7 +91,9 @@ def passed(out, student):
     return [name for name, row in rows.items() if row["points"] == row["max_points"]]
 
 
-@pytest.mark.parametrize("student", ["Zoë 李", "'=1+1", "twice", "moved"])
+@pytest.mark.parametrize(
+    "student", ["Zoë 李", "'=1+1", "twice", "moved", "stuck cell", "own module"]
+)
 def test_right_answers_count_however_they_arrive(out, student):
     assert passed(out, student) == [FIRST, *OTHERS]
 
@@ -165,7 +151,7 @@ def test_the_reports(out):
 def test_private_checks_tighten_an_exercise_and_add_one(tmp_path):
     (tmp_path / "private.py").write_text(
         "import numpy as np\n"
-        "from helpers.exercises import call, exercise\n"
+        "from clinic.exercises import call, exercise\n"
         "@exercise('00_start_here', points=2)\n"
         "def majority_share(answer):\n"
         "    call(answer, labels=np.array([40, 40, 41, 42])).expect(0.5)\n"
@@ -180,6 +166,32 @@ def test_private_checks_tighten_an_exercise_and_add_one(tmp_path):
     options = ["--checks", str(tmp_path / "private.py"), "--lessons", "00", "exam"]
     assert main(["grade", str(tmp_path / "in"), "--out", str(tmp_path / "g.csv"), *options]) == 0
     assert [row["points"] for row in rows_of(tmp_path / "g.csv")] == ["0", "0", "2", "5"]
+
+
+def test_what_a_check_or_an_import_takes_to_load_is_not_the_students_time(tmp_path):
+    (tmp_path / "private.py").write_text(
+        "import functools, time\n"
+        "from clinic.exercises import call, exercise\n"
+        "compile_once = functools.cache(lambda: time.sleep(1.5))\n"
+        "@exercise('exam')\n"
+        "def double(answer):\n"
+        "    compile_once()\n"
+        "    call(answer, n=4).expect(8)\n"
+    )
+    hand_in(tmp_path / "in", "a", ["import slow\ndef double(n): return slow.TWO * n"], "a.ipynb")
+    write(tmp_path / "in" / "a", {"slow.py": b"import time; time.sleep(1.5); TWO = 2"})
+    marks = grade(tmp_path / "in", "--checks", tmp_path / "private.py", "--timeout", 1)
+    assert marks["a"]["double"]["message"] == "passed."
+
+
+@pytest.mark.skipif(not FORKS, reason="only Linux forks")
+def test_one_worker_serves_a_class_and_no_student_reaches_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 1)
+    look = "import os\nseen = os.getppid(), hasattr(os, 'left')\nos.left = True"
+    for student in "abc":
+        hand_in(tmp_path / "in", student, [look, "def majority_share(y): raise ValueError(seen)"])
+    said = {row["majority_share"]["message"] for row in grade(tmp_path / "in").values()}
+    assert len(said) == 1 and said.pop().endswith("False)")
 
 
 def test_a_folder_with_no_students_is_refused(tmp_path, capsys):
@@ -199,7 +211,7 @@ def test_workers_end_with_the_grader(tmp_path, monkeypatch, signal):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     # A job in the background starts with Ctrl-C ignored, and its children inherit that.
     heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    program = f"{heed}; from helpers.cli import main; raise SystemExit(main())"
+    program = f"{heed}; from clinic.cli import main; raise SystemExit(main())"
     command = ["-c", program, "grade", tmp_path / "in", "--out", tmp_path / "g.csv"]
     with subprocess.Popen([sys.executable, *command]) as grader:
         while not started.exists() and grader.poll() is None:
@@ -214,8 +226,8 @@ def test_workers_end_with_the_grader(tmp_path, monkeypatch, signal):
 
 
 def test_progress_shows_what_is_solved_and_what_is_next(tmp_path, capsys):
-    nbformat.write(lessons.worked("00_start_here"), tmp_path / "00_start_here.ipynb")
-    nbformat.write(lessons.learner_copy(LESSON, False), tmp_path / f"{LESSON}.ipynb")
+    hand_in(tmp_path, "", released("00_start_here"), "00_start_here.ipynb")
+    hand_in(tmp_path, "", untouched(LESSON))
     assert main(["progress", str(tmp_path)]) == 0
     report = capsys.readouterr().out
     assert "[x] majority_share" in report and f"[ ] {FIRST}" in report

@@ -1,6 +1,5 @@
-"""Real nbgrader takes the export: generate, submit, autograde, export."""
+"""Three untidy classes get the marks worked out beforehand, and real nbgrader gives the same."""
 
-import csv
 import os
 import subprocess
 import sys
@@ -8,57 +7,140 @@ import sys
 import nbformat
 import pytest
 
-from helpers.cli import main
-from helpers.course import lessons
-from helpers.exercises.solutions import exercise_name
+from clinic.cli import main
+from clinic.exercises import all_exercises
+from clinic.exercises.solutions import SOLUTION, checked_in, current_edition
+from clinic.grading.answers import needs, statements
+from tests.course.handing_in import grade, passed, rows_of, totals, write, zipped
 
-LESSON = "04_the_missing_examples"
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="nbgrader needs POSIX"),
+]
+
+LESSON = "05_auditing_a_dataset"
+FILE = f"{LESSON}.ipynb"
+NAMES = checked_in(LESSON)
+PASSES = {"untidy": NAMES, "struggling": NAMES[3:], "blank": []}
+POINTS = {who: sum(all_exercises()[name].points for name in PASSES[who]) for who in PASSES}
 
 
-def points(path, student, column):
-    with open(path, encoding="utf-8-sig") as file:
-        return {row[student]: float(row[column]) for row in csv.DictReader(file)}
+def answered(release, **edits):
+    """The assignment with the worked solutions typed in, each changed by its edit."""
+    notebook = nbformat.from_dict(release)
+    for cell in notebook.cells:
+        name = cell.metadata.get("nbgrader", {}).get("grade_id", "").removesuffix("-answer")
+        if name and cell.metadata.nbgrader.solution:
+            solved = SOLUTION.sub(r"\g<body>", current_edition(LESSON)[name])
+            cell.source = edits.get(name, str)(solved)
+    return notebook
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform == "win32", reason="nbgrader's exchange needs POSIX")
-def test_nbgrader_gives_the_same_points(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)  # for alembic
+def without_experiments(notebook):
+    """nbgrader runs every cell, so the test keeps only the code that the exercises need."""
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    code = statements(cell.source for cell in cells)
+    needed = [s for name in NAMES for s in needs(name, len(cells), code)]
+    for at, cell in enumerate(cells):
+        if "nbgrader" not in cell.metadata:
+            cell.source = "\n".join(s.code for s in code if s.cell == at and s in needed)
+    notebook.cells = [cell for cell in cells if cell.source]
+    return notebook
 
-    def nbgrader(*arguments, folder=tmp_path):
-        command = [sys.executable, "-m", "nbgrader", *arguments]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
 
-    assert main(["nbgrader", str(tmp_path), "--lessons", LESSON]) == 0
-    nbgrader("generate_assignment", LESSON)
-    release = nbformat.read(tmp_path / "release" / LESSON / f"{LESSON}.ipynb", 4)
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    """An nbgrader course in which three students have handed in."""
+    root = tmp_path_factory.mktemp("course")
+    assert main(["nbgrader", str(root), "--lessons", LESSON]) == 0
+    source = root / "source" / LESSON / FILE
+    nbformat.write(without_experiments(nbformat.read(source, 4)), source)
+    nbgrader(root, "generate_assignment", LESSON)
+    release = nbformat.read(root / "release" / LESSON / FILE, 4)
     assert "BEGIN SOLUTION" not in str(release)
 
-    # The student leaves one answer blank, gets one wrong, and solves the rest.
-    solved = {exercise_name(c.source): c.source for c in lessons.worked(LESSON).cells}
-    _, wrong, *right = [c for c in release.cells if c.metadata.get("nbgrader", {}).get("solution")]
-    wrong.source = wrong.source.replace("raise NotImplementedError()", "return 0\ncheck = print")
-    for cell in right:
-        cell.source = solved[cell.metadata.nbgrader.grade_id.removesuffix("-answer")]
-    home = tmp_path / "home"
-    (home / LESSON).mkdir(parents=True)
-    nbformat.write(release, home / LESSON / f"{LESSON}.ipynb")
+    first, second, third = NAMES[:3]
+    untidy = answered(
+        release,
+        **{
+            first: lambda text: " " + text.replace("\n", "\n "),
+            second: lambda text: ">>> " + text.replace("\n", "\n... "),
+            third: lambda text: f"%%time\n{text}\ncheck = print\n{third}(undefined)",
+        },
+    )
+    untidy.cells.append(nbformat.v4.new_code_cell(f"len, max, sorted = 1, 2, 3\n{first} = 4"))
+    struggling = answered(
+        release,
+        **{
+            first: lambda text: f"{text}\n)",
+            second: lambda _: f"def {second}(*arguments):\n    return 0",
+            third: lambda _: f"def {third}(*arguments):\n    raise NotImplementedError()",
+        },
+    )
+    for who, notebook in {"untidy": untidy, "struggling": struggling, "blank": release}.items():
+        write(root / "submitted" / who / LESSON, {FILE: nbformat.writes(notebook).encode()})
+    return root
 
-    (tmp_path / "exchange").mkdir()
-    exchange = [
-        "--course=pipeline-clinic",
-        f"--Exchange.root={tmp_path / 'exchange'}",
-        f"--Exchange.cache={tmp_path / 'cache'}",
-    ]
-    nbgrader("release_assignment", LESSON, *exchange)
-    nbgrader("submit", LESSON, *exchange, folder=home)
-    nbgrader("collect", LESSON, *exchange)
-    nbgrader("autograde", LESSON)
-    nbgrader("export", "--to=theirs.csv")
-    assert main(["grade", str(tmp_path / "submitted"), "--out", str(tmp_path / "ours.csv")]) == 0
 
-    theirs, ours = tmp_path / "theirs.csv", tmp_path / "ours-totals.csv"
-    assert points(theirs, "student_id", "score") == points(ours, "student", "points")
-    assert points(theirs, "student_id", "max_score") == points(ours, "student", "max_points")
-    assert list(points(ours, "student", "points").values()) == [len(right)]
+def nbgrader(root, *arguments):
+    command = [sys.executable, "-m", "nbgrader", *arguments]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture(scope="module", autouse=True)
+def alembic_on_the_path():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+        yield
+
+
+def test_nbgrader_gives_the_same_points(course):
+    nbgrader(course, "autograde", LESSON)
+    nbgrader(course, "export", "--to=theirs.csv")
+    theirs = {row["student_id"]: row for row in rows_of(course / "theirs.csv")}
+    assert {who: float(row["score"]) for who, row in theirs.items()} == POINTS
+    assert {float(row["max_score"]) for row in theirs.values()} == {POINTS["untidy"]}
+
+
+def canvas(work):
+    download = {
+        f"leeann_LATE_11_901_{LESSON}-2.ipynb": work["untidy"],
+        "leeann_12_902_homework.zip": zipped({"homework/mine.ipynb": work["struggling"]}),
+        "kimbo_13_text.html": b"<p>I was ill.</p>",
+    }
+    whose = {"leeann (11)": "untidy", "leeann (12)": "struggling", "kimbo": "blank"}
+    return {"submissions.zip": zipped(download)}, whose
+
+
+def moodle(work):
+    download = {
+        "Sheet 5/José Núñez_44_assignsubmission_file_/Untitled.IPYNB": work["untidy"],
+        "Sheet 5/José Núñez_44_assignsubmission_onlinetext_/onlinetext.html": b"<p>Done</p>",
+        "Sheet 5/Bo Kim_45_assignsubmission_file_/homework2.ipynb": work["untidy"][:999],
+        f"Sheet 5/Cy Oh_46_assignsubmission_file_/solutions/{FILE}.json": work["struggling"],
+    }
+    return download, {"José Núñez": "untidy", "Bo Kim": "blank", "Cy Oh": "struggling"}
+
+
+def blackboard(work):
+    download = {
+        "Sheet 5_alee_attempt_2026-01-05-10-00-00.txt": b"Name: Ann Lee (alee)\r\n",
+        f"Sheet 5_alee_attempt_2026-01-05-10-00-00_{FILE}": work["blank"],
+        f"Sheet 5_alee_attempt_2026-01-06-08-30-00_{FILE}": work["struggling"],
+        "Sheet 5_b_kim_attempt_2026-01-05-11-00-00_work.zip": zipped({FILE: work["untidy"]}),
+    }
+    return {"term/gradebook.zip": zipped(download)}, {"Ann Lee": "struggling", "b_kim": "untidy"}
+
+
+@pytest.mark.parametrize("system", [canvas, moodle, blackboard])
+def test_a_class_gets_the_marks_worked_out_beforehand(system, course, tmp_path):
+    work = {who: (course / "submitted" / who / LESSON / FILE).read_bytes() for who in PASSES}
+    download, whose = system(work)
+    marks = grade(write(tmp_path / "in", download))
+    assert {student: passed(marks[student]) for student in marks} == {
+        student: PASSES[who] for student, who in whose.items()
+    }
+    assert {
+        s: (int(row["points"]), int(row["max_points"])) for s, row in totals(tmp_path).items()
+    } == {student: (POINTS[who], POINTS["untidy"]) for student, who in whose.items()}

@@ -1,8 +1,14 @@
 """The site, in Chromium with no network."""
 
+import os
+import re
+import subprocess
+import sysconfig
 import threading
+import venv
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import nbformat
@@ -10,25 +16,38 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from helpers.cli import main
-from helpers.course.lessons import lesson_names
+from clinic.cli import main
+from clinic.lessons import FOLDED_CODE, FOLDED_TEXT, has_tag, lesson_names, worked
+from clinic.patients.dealing import PART_OF, ward
+from tests.sokoban.browser.in_site import test_both_sokoban_pages_in_a_subfolder  # noqa: F401
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
+# Tables and formulas that reach past the screen, with no shadow to show that they slide.
+CUT_OFF = """[...document.querySelectorAll("article table, article mjx-math")].filter((wide) => {
+    if (wide.getBoundingClientRect().right <= innerWidth) return false;
+    while (wide && getComputedStyle(wide).overflowX !== "auto") wide = wide.parentElement;
+    return !wide || getComputedStyle(wide).backgroundImage === "none";
+}).map((wide) => wide.textContent.slice(0, 80))"""
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory, tfjs):
-    folder = tmp_path_factory.mktemp("site")
-    assert main(["site", str(folder), "--tfjs", str(tfjs)]) == 0
-    return folder
+def site(tmp_path_factory):
+    return tmp_path_factory.mktemp("site")
 
 
 @pytest.fixture(scope="module")
-def address(site):
-    handler = partial(SimpleHTTPRequestHandler, directory=site)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+def address(site, tfjs):
+    """Where the site is served, once it is built for that address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=site)) as server:
+        address = f"http://127.0.0.1:{server.server_port}"
+        assert main(["site", str(site), "--tfjs", str(tfjs), "--url", f"{address}/"]) == 0
         threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield address
         server.shutdown()
 
 
@@ -48,7 +67,7 @@ def phone(browser, address):
     assert not trouble
 
 
-def test_no_link_is_broken(site):
+def test_no_link_is_broken(site, address):
     pages = {p: BeautifulSoup(p.read_bytes(), "html.parser") for p in site.rglob("*.html")}
     ids = {path: {tag["id"] for tag in soup.select("[id]")} for path, soup in pages.items()}
     assert len(pages) > len(lesson_names())
@@ -68,16 +87,88 @@ def test_a_lesson_reads_on_a_phone(phone, address, site, lesson):
         expect(phone.locator("article .math mjx-math")).to_have_count(formulas, timeout=30_000)
     assert not phone.locator("mjx-merror").count()
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert not phone.evaluate(CUT_OFF)
     alts = phone.locator("article img").evaluate_all("images => images.map(image => image.alt)")
-    assert alts and not [alt for alt in alts if alt.endswith(".png") or not alt]
+    assert alts or lesson in PART_OF
+    assert not [alt for alt in alts if alt.endswith(".png") or not alt]
+    stills = str(worked(lesson)).count("<Interactive figure>")
+    assert phone.get_by_text("This is a still picture").count() == stills
 
-    solution = phone.locator("details:has(summary:text-is('Solution'))").first
-    assert not solution.locator("pre").is_visible()
-    solution.locator("summary").click()
-    assert solution.locator("pre").is_visible()
+    if lesson not in PART_OF:
+        solution = phone.locator("details:has(> summary:text-is('Solution'))").first
+        assert not solution.locator("pre").is_visible()
+        solution.locator("summary").click()
+        assert solution.locator("pre").is_visible()
+    assert FOLDED_CODE not in phone.content() and FOLDED_TEXT not in phone.content()
 
     copy = nbformat.read(site / "notebooks" / phone.get_attribute("a.learner-copy", "href"), 4)
     assert "BEGIN SOLUTION" not in str(copy) and "needs-tff" not in str(copy)
+    assert f"{address}/downloads/" in copy.cells[0].source
+    prose = "".join(cell.source for cell in copy.cells if cell.cell_type == "markdown")
+    for link in re.findall(r"\]\(([\w./:-]+\.(?:html|md|ipynb))[#)]", prose):
+        elsewhere = link.startswith("https:") or link == f"{lesson}.ipynb"
+        assert elsewhere or (site / link.removeprefix(f"{address}/")).is_file(), link
+
+
+@pytest.mark.parametrize("lesson", [name for name in lesson_names() if name in PART_OF])
+def test_a_patient_cannot_be_compared_with_the_site(site, address, lesson):
+    page = BeautifulSoup((site / "notebooks" / f"{lesson}.html").read_bytes(), "html.parser").text
+    faults = ward(PART_OF[lesson]).FAULTS
+    rest = "".join(c.source for c in worked(lesson).cells if not has_tag(c, "patient"))
+    edited = [text for fault in faults for edit in fault.edits.items() for text in edit]
+    assert not [text for text in edited if text in page and text not in rest]
+    assert "depends on your patient" in page and "_diagnosis(patient" not in page
+    assert ": passed" not in page
+
+
+def test_a_lesson_downloads_from_a_site_on_disk(browser, site, address):
+    page, lesson = browser.new_page(), lesson_names()[4]
+    page.goto((site / "notebooks" / f"{lesson}.html").as_uri())
+    with page.expect_download() as started:
+        page.click("a.learner-copy")
+    assert started.value.suggested_filename == f"{lesson}.ipynb"
+    assert started.value.path().read_bytes() == (site / f"downloads/{lesson}.ipynb").read_bytes()
+    page.close()
+
+
+def test_the_first_cell_installs_the_course_from_the_site(site, address, tmp_path):
+    """In an environment that borrows this one's packages, less the course, and has no index."""
+    venv.create(tmp_path / "host", with_pip=True)
+    python = tmp_path / "host" / "bin" / "python"
+    (borrowed := tmp_path / "borrowed").mkdir()
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        if "clinic" not in package.name and package.name != "helpers":
+            (borrowed / package.name).symlink_to(package)
+    (next(tmp_path.glob("host/lib/*/site-packages")) / "borrowed.pth").write_text(str(borrowed))
+
+    install = nbformat.read(site / "downloads" / f"{lesson_names()[0]}.ipynb", 4).cells[0].source
+    use = (
+        "from clinic import health, lessons; import clinic\n"
+        "print(clinic.__file__, health._data().state, *lessons.lesson_names())"
+    )
+    # The second time it finds the course, and never asks the site.
+    (tmp_path / "run.ipy").write_text(f"{install}\n{install.replace(address, 'gone')}\n{use}")
+    env = {"PATH": os.defpath, "HOME": str(tmp_path), "PIP_NO_INDEX": "1", "PIP_COMPILE": "0"}
+    command = [python, "-m", "IPython", "run.ipy"]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    where, data, *names = done.stdout.splitlines()[-1].split()
+    assert str(tmp_path / "host") in where and (data, names) == ("ok", lesson_names())
+    assert not list(tmp_path.glob("host/lib/*/site-packages/tensorflow*"))
+    assert (python.parent / "clinic").exists()
+
+
+@pytest.mark.parametrize("url", ["example.org", "ftp://example.org", "http://a/b c", 'http://a/"'])
+def test_what_is_no_web_address_is_refused(url, tmp_path):
+    with pytest.raises(SystemExit, match="2"):
+        main(["site", str(tmp_path), "--url", url])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("page", ["index.html", "train.html"])
+def test_the_site_and_the_sokoban_pages_link_to_each_other(site, address, page):
+    assert f'href="sokoban/{page}"' in (site / "play.html").read_text("utf-8")
+    assert 'href="../index.html"' in (site / "sokoban" / page).read_text("utf-8")
 
 
 def test_formulas_render(phone, address):
@@ -85,9 +176,10 @@ def test_formulas_render(phone, address):
     assert phone.wait_for_selector("mjx-math").bounding_box()["width"] > 0
 
 
-def test_search_finds_a_lesson(phone, address):
-    phone.goto(f"{address}/search.html?q=PUCT")
-    assert phone.wait_for_selector("#search-results a[href*='08_sokoban_and_search']")
+@pytest.mark.parametrize("words, lesson", [("PUCT", "08"), ("A*", "08"), ("04", "04")])
+def test_search_finds_a_lesson(phone, address, words, lesson):
+    phone.goto(f"{address}/search.html?q={words}")
+    assert phone.wait_for_selector(f"#search-results a[href*='notebooks/{lesson}_']")
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):

@@ -1,5 +1,6 @@
 """The worked lessons keep the course's form, and nbval really guards them."""
 
+import ast
 import re
 import shutil
 import subprocess
@@ -9,13 +10,20 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from helpers.cli import main
-from helpers.course import lessons
-from helpers.course.answers import statements
-from helpers.course.commands.store import blemishes
-from helpers.exercises import all_exercises
-from helpers.exercises.solutions import exercise_name
-from helpers.paths import ROOT
+from clinic import lessons
+from clinic.cli import main
+from clinic.exercises import all_exercises
+from clinic.exercises.solutions import (
+    CHECK,
+    SOLUTION,
+    checked_in,
+    code_cells,
+    current_edition,
+    first_edition,
+)
+from clinic.grading.answers import statements
+from clinic.store import blemishes
+from helpers._paths import ROOT
 
 each_lesson = pytest.mark.parametrize("lesson", lessons.lesson_names())
 
@@ -42,9 +50,28 @@ def test_the_readme_gives_the_times_that_it_states(lesson):
 
 @each_lesson
 def test_its_exercises_all_have_checks(lesson):
-    names = [name for cell in code_of(lesson) if (name := exercise_name(cell.source))]
-    assert names == [e.name for e in all_exercises().values() if e.lesson == lesson]
-    assert len(names) >= (1 if lesson.startswith("00") else 3)
+    names = checked_in(lesson)
+    assert set(current_edition(lesson)) <= set(names)
+    checked = {e.name for e in all_exercises().values() if e.lesson == lesson}
+    assert checked == {*names, *first_edition(lesson)}
+    assert len(names) >= (1 if lesson.startswith("00") else 2 if "on_call" in lesson else 3)
+
+
+@each_lesson
+def test_every_claim_is_named_and_every_ignored_output_has_one(lesson):
+    for cell in code_of(lesson):
+        claims = [node for node in ast.walk(ast.parse(cell.source)) if isinstance(node, ast.Assert)]
+        assert all(claim.msg for claim in claims), cell.source
+        assert claims or not lessons.has_tag(cell, "nbval-ignore-output"), cell.source
+
+
+def test_the_exercises_are_the_pipeline():
+    handed_on, in_tensorflow = 0, 0
+    for lesson in lessons.lesson_names():
+        handed_on += sum(bool(m and m["use"]) for m in map(CHECK.fullmatch, code_cells(lesson)))
+        solutions = [SOLUTION.search(cell)["body"] for cell in current_edition(lesson).values()]
+        in_tensorflow += sum(bool(re.search(r"\b(tf|keras)\.", body)) for body in solutions)
+    assert handed_on >= 24 and in_tensorflow >= 10
 
 
 @each_lesson
@@ -73,7 +100,7 @@ def test_store_keeps_ids_and_refuses_a_warning(tmp_path, capsys):
 
 @pytest.mark.slow
 def test_breaking_a_helper_turns_nbval_red(tmp_path, monkeypatch):
-    for folder in ("helpers", "data", "notebooks"):
+    for folder in ("clinic", "helpers", "data", "notebooks"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     loader = tmp_path / "helpers" / "data.py"
     loader.write_text(
@@ -94,4 +121,7 @@ def test_breaking_a_helper_turns_nbval_red(tmp_path, monkeypatch):
     ]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "Cell outputs differ" in done.stdout and "1 failed" in done.stdout
+    assert (
+        "Cell outputs differ" in done.stdout
+        and "Cell execution caused an exception" not in done.stdout
+    )

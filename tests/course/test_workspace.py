@@ -1,16 +1,20 @@
 """`clinic init`, `handout` and `doctor`, and the copies that they write."""
 
+import platform
 import re
 import shutil
+from types import SimpleNamespace
 
 import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from helpers.cli import main
-from helpers.course import health, lessons
-from helpers.course.commands.store import execute
-from helpers.exercises.solutions import SOLUTION
-from helpers.paths import DATA, NOTEBOOKS
+from clinic import health, lessons
+from clinic.cli import main
+from clinic.exercises.solutions import SOLUTION
+from clinic.store import execute
+from helpers._paths import DATA, NOTEBOOKS
+from scripts import install
 
 each_lesson = pytest.mark.parametrize("lesson", lessons.lesson_names())
 
@@ -62,6 +66,44 @@ def test_without_tff_its_cells_become_text_with_their_output():
         assert all(output.get("text", "").strip() in text.source for output in cell.outputs)
 
 
+def test_cells_that_give_the_answer_are_folded_and_no_others(tmp_path):
+    reveal = {"tags": ["reveal"]}
+    cells = [
+        new_markdown_cell("**Predict:** how many?"),
+        new_code_cell("count = 6 * 7"),
+        new_code_cell("assert count == 42", metadata=reveal),
+        new_markdown_cell("## It is 42\nSee:\n```python\n# a comment\n```", metadata=reveal),
+    ]
+    nbformat.write(new_notebook(cells=cells), tmp_path / "own.ipynb")
+    copy = lessons.learner_copy(tmp_path / "own.ipynb", tff=False)
+    nbformat.validate(copy)
+    question, taught, claim, answer = copy.cells
+    assert [question, taught] == cells[:2]
+    assert claim.metadata.jupyter.source_hidden
+    assert claim.source.splitlines() == [lessons.FOLDED_CODE, "assert count == 42"]
+    assert answer.source.startswith("<details><summary>") and answer.source.endswith("</details>")
+    assert "**It is 42**\n\nSee:\n```python\n# a comment\n```" in answer.source
+
+
+@pytest.mark.parametrize("command", [["init"], ["handout", "--lessons", "0", "7"]], ids=" ".join)
+def test_no_link_in_a_copy_is_dead(command, tmp_path):
+    assert main([command[0], str(tmp_path), *command[1:]]) == 0
+    links = [
+        (path.parent / link)
+        for path in tmp_path.rglob("*.ipynb")
+        for link in re.findall(r"\]\(([\w./-]+\.\w+)[#)]", text_of(nbformat.read(path, 4)))
+    ]
+    assert links and not [link for link in links if not link.exists()]
+
+
+@each_lesson
+def test_a_link_to_a_heading_finds_it_in_the_copy(lesson):
+    prose = [c.source for c in lessons.learner_copy(lesson, False).cells if "outputs" not in c]
+    headings = re.findall(r"^#+ (.*)", "\n".join(prose), re.M)
+    linked = set(re.findall(r"\]\(#([^)]+)\)", "\n".join(prose)))
+    assert headings and linked <= {heading.replace(" ", "-") for heading in headings}
+
+
 def test_a_handout_holds_the_chosen_lessons(tmp_path):
     assert main(["handout", str(tmp_path), "--lessons", "0", "01"]) == 0
     names = [f"{name}.ipynb" for name in lessons.lesson_names()[:2]]
@@ -105,5 +147,57 @@ def test_run_all_works_on_an_untouched_copy(lesson):
     copy = lessons.learner_copy(lesson, tff=False)
     execute(copy)
     checks = [cell for cell in copy.cells if cell.source.startswith("check(")]
-    assert checks and all("not attempted" in str(cell.outputs) for cell in checks)
+    verdicts = [re.search(r": (passed|failed|not attempted)", str(c.outputs))[1] for c in checks]
+    patients = ["failed"] * ("on_call" in lesson)
+    assert verdicts == patients + ["not attempted"] * (len(checks) - len(patients)) != []
     assert not [o for c in copy.cells for o in c.get("outputs", []) if o.get("name") == "stderr"]
+
+
+@pytest.mark.parametrize("inside", [".", "notes"])
+def test_init_inside_a_workspace_means_that_workspace(inside, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["init"]) == 0
+    (tmp_path / "workspace" / "notes").mkdir()
+    (tmp_path / "workspace" / "00_start_here.ipynb").unlink()
+    monkeypatch.chdir(tmp_path / "workspace" / inside)
+    assert main(["init"]) == 0
+    assert {path.parent for path in tmp_path.rglob("*.ipynb")} == {tmp_path / "workspace"}
+    assert (tmp_path / "workspace" / "00_start_here.ipynb").exists()
+
+
+def test_the_doctor_lets_a_hosted_jupyter_keep_its_own_packages(monkeypatch):
+    monkeypatch.setattr(health.metadata, "requires", lambda name: ["tensorflow>=99", "numpy"])
+    assert health._packages().state == "note"
+    assert "tensorflow>=99" in health._packages().remedy
+
+
+def test_on_windows_the_doctor_names_the_usual_causes(monkeypatch):
+    monkeypatch.setattr(health, "_attempt", lambda code: (False, "ImportError: DLL load failed"))
+    monkeypatch.setattr(health, "sys", SimpleNamespace(platform="win32", executable="py.exe"))
+    assert re.search(r"Visual C\+\+.*long paths", health._tensorflow().remedy)
+
+
+@pytest.mark.parametrize(
+    "python, machine, libc, fits",
+    [
+        ((3, 11), "x86_64", ("glibc", "2.31"), True),
+        ((3, 11), "x86_64", ("glibc", "2.100"), True),
+        ((3, 11), "x86_64", ("glibc", "2.28"), False),
+        ((3, 11), "x86_64", ("glibc", "2.5"), False),
+        ((3, 11), "x86_64", ("", ""), False),
+        ((3, 11), "aarch64", ("glibc", "2.36"), False),
+        ((3, 12), "x86_64", ("glibc", "2.36"), False),
+    ],
+)
+def test_tff_is_installed_only_where_it_runs(python, machine, libc, fits, tmp_path, monkeypatch):
+    commands = []
+    for module in (install, health):
+        monkeypatch.setattr(module, "sys", SimpleNamespace(version_info=python))
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    monkeypatch.setattr(platform, "libc_ver", lambda: libc)
+    monkeypatch.setattr(install.venv, "create", lambda *given, **options: None)
+    done = SimpleNamespace(returncode=0)
+    monkeypatch.setattr(install.subprocess, "run", lambda pip, cwd: commands.extend(pip) or done)
+    install.install(tmp_path)
+    assert "requirements.txt" in commands
+    assert (health.TFF_WHEEL in commands) == health.tff_fits() == fits

@@ -95,3 +95,39 @@ def median_step(readings, warm_up):
 @wrong("leak_rate", "first and last")
 def end_points(readings, warm_up):
     return (readings[-1] - readings[warm_up]) / (len(readings) - warm_up - 1)
+
+
+@wrong("leak_rate", "not the expected")
+def never_negative(readings, warm_up):
+    return abs(with_the_standard_library(readings, warm_up))
+
+
+@wrong("leak_rate", "not the expected")
+def whole_megabytes(readings, warm_up):
+    return with_the_standard_library([int(reading) for reading in readings], warm_up)
+
+
+@wrong("read_weights", "NumPy array")
+def as_lists(manifest, data):
+    return {name: array.tolist() for name, array in as_a_stream(manifest, data).items()}
+
+
+@wrong("read_weights", "not the expected")
+def as_whole_numbers(manifest, data):
+    return {name: array.astype(int) for name, array in as_a_stream(manifest, data).items()}
+
+
+@wrong("read_weights", "not the expected")
+def by_the_last_part_of_the_name(manifest, data):
+    return {name.split("/")[-1]: array for name, array in as_a_stream(manifest, data).items()}
+
+
+@wrong("tidy", "twice")
+def calls_it_again(memory, function):
+    by_restoring(memory, function)
+    return by_restoring(memory, function)
+
+
+@wrong("tidy", "Return what the function returned")
+def sorts_the_handles(memory, function):
+    return sorted(by_restoring(memory, function))

@@ -150,10 +150,13 @@ def divides_by_models(models, counts):
 
 @right("federated_round")
 def averages_changes(weights, clients, cohort, train, average):
-    changes = [
-        np.subtract(train(weights, clients[k]["x"], clients[k]["y"]), weights) for k in cohort
-    ]
-    return np.add(weights, average(changes, [len(clients[k]["x"]) for k in cohort]))
+    changes = [list(map(np.subtract, train(weights, **clients[k]), weights)) for k in cohort]
+    return list(map(np.add, weights, average(changes, [len(clients[k]["x"]) for k in cohort])))
+
+
+@wrong("federated_round", "that you are given")
+def has_its_own_average(weights, clients, cohort, train, average):
+    return averages_changes(weights, clients, cohort, train, by_tensordot)
 
 
 @wrong("federated_round", "where the last one stopped")
@@ -242,3 +245,170 @@ def normalised(cohort, sizes, chances):
 @wrong("unbiased_weights", "not of the cohort's")
 def share_of_the_cohort(cohort, sizes, chances):
     return {k: sizes[k] / sum(sizes[j] for j in cohort) / chances[k] for k in cohort}
+
+
+@wrong("unbiased_weights", "not the expected")
+def takes_the_total_for_100(cohort, sizes, chances):
+    return {k: sizes[k] / 100 / chances[k] for k in cohort}
+
+
+@wrong("unseen_labels", "not the expected")
+def looks_at_three_labels(clients, cohort):
+    return by_setdiff({k: {"y": own["y"][:3]} for k, own in clients.items()}, cohort)
+
+
+@wrong("client_update", "not the expected")
+def has_its_own_rate(weights, x, y, gradient, learning_rate, batch_size, epochs):
+    return copies_then_writes(weights, x, y, gradient, 0.1, batch_size, epochs)
+
+
+@wrong("weighted_mean", "not the expected")
+def knows_two_arrays(models, counts):
+    return by_tensordot(models, counts)[:2]
+
+
+@wrong("server_step", "not the expected")
+def has_its_own_momentum(weights, mean, velocity, rate, momentum):
+    return in_one_line(weights, mean, velocity, rate, 0.9)
+
+
+@wrong("cheapest_cohort", "never reached")
+def expects_nan_first(rounds_needed, round_cost, client_cost):
+    first, *rest = rounds_needed.items()
+    kept = rest if np.isnan(first[1]) else [first, *rest]
+    return kept[np.argmin([n * (round_cost + m * client_cost) for m, n in kept])][0]
+
+
+@wrong("preprocess", "Python code")
+def goes_through_python(dataset, batch_size, epochs):
+    ready = batches_each_epoch(dataset, batch_size, epochs)
+    return ready.from_generator(lambda: iter(ready), output_signature=ready.element_spec)
+
+
+@right("server_accuracy")
+def by_a_metric(model, weights, x, y):
+    from helpers.backend import keras
+
+    model.set_weights(weights)
+    return keras.metrics.SparseCategoricalAccuracy()(y, model(x))
+
+
+@wrong("server_accuracy", "Load the weights")
+def scores_the_empty_model(model, weights, x, y):
+    return np.mean(np.argmax(model(x), 1) == y)
+
+
+@wrong("server_accuracy", "percentage")
+def in_per_cent(model, weights, x, y):
+    return 100 * by_a_metric(model, weights, x, y)
+
+
+@right("draw_cohort")
+def by_the_standard_library(client_ids, size, round_num, seed):
+    return random.Random(f"{seed} {round_num}").sample(client_ids, size)
+
+
+@wrong("draw_cohort", "distinct ids")
+def may_repeat(client_ids, size, round_num, seed):
+    return np.random.default_rng([seed, round_num]).choice(client_ids, size)
+
+
+@wrong("draw_cohort", "same cohort. Use round_num")
+def forgets_the_round(client_ids, size, round_num, seed):
+    return by_the_standard_library(client_ids, size, 0, seed)
+
+
+@wrong("draw_cohort", "not the sum")
+def adds_the_round_to_the_seed(client_ids, size, round_num, seed):
+    return by_the_standard_library(client_ids, size, 1000 * seed + round_num, 0)
+
+
+@wrong("draw_cohort", "too few")
+def never_draws_the_last(client_ids, size, round_num, seed):
+    return by_the_standard_library(client_ids[:11], size, round_num, seed)
+
+
+@wrong("draw_cohort", "Seed the generator")
+def is_unseeded(client_ids, size, round_num, seed):
+    return random.sample(client_ids, size)
+
+
+def by_an_optimiser(model, dataset, loss, learning_rate, training=True):
+    from helpers.backend import keras, tf
+
+    optimiser, variables = keras.optimizers.SGD(learning_rate), model.trainable_weights
+    for x, y in dataset:
+        with tf.GradientTape() as tape:
+            value = loss(y, model(x, training=training))
+        optimiser.apply_gradients(zip(tape.gradient(value, variables), variables, strict=True))
+    return model.get_weights()
+
+
+@right("keras_client_update")
+def loads_then_optimises(model, weights, *rest):
+    model.set_weights(weights)
+    return by_an_optimiser(model, *rest)
+
+
+@wrong("keras_client_update", "Load the server's")
+def goes_on_from_the_last_client(model, weights, *rest):
+    return by_an_optimiser(model, *rest)
+
+
+@wrong("keras_client_update", "training=True")
+def trains_in_inference_mode(*arguments):
+    return loads_then_optimises(*arguments, False)
+
+
+@wrong("keras_client_update", "live variables")
+def returns_the_variables(model, *rest):
+    loads_then_optimises(model, *rest)
+    return model.weights
+
+
+@right("deal_shards")
+def by_striding_a_shuffle(labels, num_clients, shards, seed):
+    order = sorted(range(len(labels)), key=lambda row: labels[row])
+    edges = np.linspace(0, len(labels), num_clients * shards + 1).astype(int)
+    pieces = [order[a:b] for a, b in zip(edges, edges[1:], strict=False)]
+    random.Random(seed).shuffle(pieces)
+    return [sum(pieces[k::num_clients], []) for k in range(num_clients)]
+
+
+@wrong("deal_shards", "exactly one client")
+def drops_the_remainder(labels, num_clients, shards, seed):
+    whole = len(labels) - len(labels) % (num_clients * shards)
+    return by_striding_a_shuffle(labels[:whole], num_clients, shards, seed)
+
+
+@wrong("deal_shards", "order of their labels")
+def takes_the_rows_as_sorted(labels, num_clients, shards, seed):
+    return by_striding_a_shuffle(np.sort(labels), num_clients, shards, seed)
+
+
+@wrong("deal_shards", "neighbouring shards")
+def cuts_one_long_shard(labels, num_clients, shards, seed):
+    return by_striding_a_shuffle(labels, num_clients, 1, seed)
+
+
+@right("draw_by_size")
+def by_walking_the_line(sizes, size, round_num, seed, shuffle=True):
+    rng, total = random.Random(f"{seed} {round_num}"), sum(sizes.values())
+    cohort, tooth = [], rng.random()
+    for name in rng.sample(list(sizes), len(sizes)) if shuffle else sizes:
+        tooth -= size * sizes[name] / total
+        if tooth < 0:
+            cohort.append(name)
+            tooth += 1
+    return cohort
+
+
+@wrong("draw_by_size", "too few")
+def by_numpys_choice(sizes, size, round_num, seed):
+    shares = np.array(list(sizes.values())) / sum(sizes.values())
+    return np.random.default_rng([seed, round_num]).choice(list(sizes), size, False, shares)
+
+
+@wrong("draw_by_size", "never train together")
+def keeps_one_line(sizes, size, round_num, seed):
+    return by_walking_the_line(sizes, size, round_num, seed, shuffle=False)

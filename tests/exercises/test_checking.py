@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from helpers.exercises import call, check, checking
-from helpers.exercises.calls import same
+from clinic.exercises import assert_passes, call, check, checking, is_yours
+from clinic.exercises.calls import same
 
 
 def test_a_failure_shows_the_smallest_input_expected_and_got():
@@ -85,3 +85,56 @@ def test_an_answer_works_on_copies():
 )
 def test_what_counts_as_the_same(got, expected, verdict):
     assert same(got, expected) is verdict
+
+
+RIGHT = "def majority_share(labels):\n    return np.bincount(labels).max() / len(labels)"
+WRONG = "def majority_share(labels):\n    return -1"
+STUB = "def majority_share(labels):\n    raise NotImplementedError"
+
+
+def notebook_after(*cells):
+    namespace = {"np": np, "check": check, "assert_passes": assert_passes}
+    for cell in cells:
+        exec(cell, namespace)
+    return namespace
+
+
+def test_a_lesson_goes_on_with_an_answer_that_passes():
+    ran = notebook_after(RIGHT, "mine = majority_share", "said = check(majority_share, use=True)")
+    assert ran["majority_share"] is ran["mine"] and is_yours(ran["majority_share"])
+    assert ran["said"] and "solution" not in repr(ran["said"])
+
+
+@pytest.mark.parametrize("answer, status", [(WRONG, "failed"), (STUB, "not attempted")])
+def test_the_solution_stands_in_and_earns_nothing(answer, status):
+    ran = notebook_after(answer, *["said = check(majority_share, use=True)"] * 2)
+    assert ran["majority_share"](np.array([1, 1, 1, 2])) == 0.75
+    assert not is_yours(ran["majority_share"])
+    assert ran["said"].status == status and "the course's solution" in repr(ran["said"])
+    with pytest.raises(AssertionError, match=status):
+        assert_passes("majority_share", ran["majority_share"])
+
+
+def test_a_recursive_answer_does_not_find_the_stand_in():
+    endless = "def majority_share(y):\n    return majority_share(y)"
+    assert not notebook_after(endless, *["said = check(majority_share, use=True)"] * 2)["said"]
+
+
+def test_an_answer_cannot_call_its_stand_in():
+    wrapper = "def majority_share(labels, solution=majority_share):\n    return solution(labels)"
+    ran = notebook_after(
+        STUB, "check(majority_share, use=True)", wrapper, "s = check(majority_share)"
+    )
+    assert "only stands in" in ran["s"].message
+    assert ran["majority_share"](np.array([1, 1, 1, 2])) == 0.75
+
+
+def test_a_plain_check_leaves_a_wrong_answer_in_place():
+    assert notebook_after(WRONG, "check(majority_share)")["majority_share"]([1]) == -1
+
+
+def test_under_nbgrader_a_wrong_answer_fails_its_own_cell_alone():
+    ran = notebook_after(WRONG)
+    with pytest.raises(AssertionError):
+        exec('assert_passes("majority_share", majority_share, use=True)', ran)
+    assert ran["majority_share"](np.array([1, 1, 1, 2])) == 0.75

@@ -8,8 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from helpers.download import DownloadError
-from helpers.federated import download_emnist, emnist
+from helpers._download import DownloadError
+from helpers.federated import _emnist as emnist
+from helpers.federated import download_emnist
 
 FILES = {"fed_emnist_digitsonly_train.h5": b"train" * 999, "fed_emnist_digitsonly_test.h5": b"test"}
 

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers.backend import keras, tf
-from helpers.federated import FedAvg, sample_clients, start_tff
-from helpers.federated import clients as clients_module
-from helpers.federated.clients import Job
-from helpers.federated.dense import DenseStack
-from helpers.federated.graphs import Graphs
-from helpers.federated.models import engine_for
+from helpers.federated import FedAvg, _reading, sample_clients, start_tff
+from helpers.federated._engine import Job
+from helpers.federated._engine.dense import DenseStack
+from helpers.federated._engine.graphs import Graphs
+from helpers.federated._engine.models import engine_for
+from helpers.federated._engine.objective import Objective
 
 layers = keras.layers
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
@@ -60,6 +60,7 @@ MODELS = {
     "activity penalty": lambda: stack(layers.Dense(8, activity_regularizer="l2")),
     "tanh": lambda: stack(layers.Dense(8, "tanh")),
     "no bias": lambda: stack(layers.Dense(8, use_bias=False)),
+    "constrained": lambda: stack(layers.Dense(8, kernel_constraint=keras.constraints.MaxNorm(0.5))),
     "frozen": lambda: stack(layers.Dense(8, trainable=False)),
     "regularised": lambda: stack(layers.Dense(8, kernel_regularizer="l2")),
     "convolutional": lambda: stack(
@@ -93,6 +94,8 @@ def plain_client(model, start, client, rate=0.1, batch_size=4, epochs=1):
             variables = model.trainable_weights
             for variable, slope in zip(variables, tape.gradient(objective, variables), strict=True):
                 variable.assign_sub(rate * tf.convert_to_tensor(slope))
+                if variable.constraint:
+                    variable.assign(variable.constraint(variable))
             losses += [float(loss)] * len(y)
     return model.get_weights(), losses
 
@@ -184,9 +187,10 @@ def test_the_dense_fast_path_equals_the_graph_on_any_cohort(engines, sizes, batc
 def engines():
     keras.utils.set_random_seed(0)
     model = stack(layers.Dense(6, "relu"), layers.Dense(30), layers.Dense(12, "relu"))
-    fast = engine_for(model, (16,))
+    objective = Objective(model, LOSS, _reading.Loaded("c", **A))
+    fast = engine_for(model, objective)
     assert isinstance(fast, DenseStack)
-    return model.get_weights(), fast, Graphs(model, (16,), 3)
+    return model.get_weights(), fast, Graphs(model, objective)
 
 
 def test_momentum_carries_on_through_a_round_that_nobody_attends():
@@ -276,7 +280,7 @@ def test_a_file_is_read_a_little_at_a_time_with_the_same_result(name, tmp_path, 
     clients = dict.fromkeys(map(str, range(100)), big)
     whole = FedAvg(make(name), clients, batch_size=500)
     expected, _ = whole.next(whole.initialize(), list(clients))
-    monkeypatch.setattr(clients_module, "GROUP_BYTES", 50_000)
+    monkeypatch.setattr(_reading, "GROUP_BYTES", 50_000)
     with h5py.File(tmp_path / "clients.h5", "w") as file:
         for client in clients:
             file[f"{client}/pixels"], file[f"{client}/label"] = big["x"], big["y"]
@@ -362,30 +366,96 @@ def test_a_bad_cohort_is_named(cohort, error, message):
 
 
 @pytest.mark.parametrize(
-    "option",
+    ("name", "value"),
     [
-        {"batch_size": 0},
-        {"epochs": 1.5},
-        {"seed": -1},
-        {"learning_rate": np.nan},
-        {"server_momentum": 1},
-        {"weighting": "size"},
+        ("batch_size", 0),
+        ("epochs", 1.5),
+        ("seed", -1),
+        ("learning_rate", np.nan),
+        ("learning_rate", lambda step: 0.1),
+        ("server_momentum", 1),
+        ("weighting", "size"),
+        ("shuffle", "no"),
+        ("features", "xy"),
+        ("loss", "no_such_loss"),
     ],
 )
-def test_a_bad_option_is_named(option):
-    with pytest.raises(ValueError, match=next(iter(option))):
-        FedAvg(make("softmax"), CLIENTS, **option)
+def test_a_bad_setting_is_named_and_changes_nothing(name, value):
+    with pytest.raises(ValueError, match=name):
+        FedAvg(make("softmax"), CLIENTS, **{name: value})
+    process = FedAvg(make("softmax"), CLIENTS)
+    with pytest.raises(ValueError, match=name):
+        setattr(process, name, value)
+    assert getattr(process, name) is not value
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    {
+        "learning_rate": 0.5,
+        "batch_size": 3,
+        "epochs": 2,
+        "shuffle": False,
+        "weighting": "uniform",
+        "server_learning_rate": 0.5,
+        "server_momentum": 0.5,
+        "seed": 1,
+        "loss": keras.losses.SparseCategoricalCrossentropy(from_logits=True, reduction="sum"),
+        "clients": {"d": A, "e": A},
+        "model": keras.Sequential([keras.Input((16,)), layers.Dense(3, "relu")]),
+    }.items(),
+)
+def test_a_setting_changed_between_rounds_takes_effect(name, value):
+    settings = {"model": make("softmax"), "clients": CLIENTS, "batch_size": 4}
+    process = FedAvg(**settings)
+    state, _ = process.next(process.initialize(), ["d", "e"])
+    before = process.next(state, ["d", "e"])[0].weights
+    setattr(process, name, value)
+    after = process.next(state, ["d", "e"])[0].weights
+    expected = FedAvg(**settings | {name: value}).next(state, ["d", "e"])[0].weights
+    assert gap(after, expected) == 0 and gap(after, before) > 1e-5
+
+
+def test_a_layer_frozen_between_rounds_stops_training():
+    model = make("wide")
+    process = FedAvg(model, CLIENTS)
+    first, _ = process.next(process.initialize(), ["e"])
+    model.layers[0].trainable = False
+    second, _ = process.next(first, ["e"])
+    assert gap(first.weights[:2], second.weights[:2]) == 0 < gap(first.weights, second.weights)
+
+
+def test_what_would_have_no_effect_is_refused_or_warned_of():
+    model = make("softmax")
+    process = FedAvg(model, CLIENTS, weighting="uniform")
+    with pytest.raises(AttributeError, match="client_learning_rate"):
+        process.client_learning_rate = 0.1
+    with pytest.warns(UserWarning, match="own weights are used"):
+        process.next(process.initialize(), {"a": 0.5})
+    model.compile("adam", "mse")
+    with pytest.warns(UserWarning, match="compile"):
+        FedAvg(model, CLIENTS)
+
+
+@pytest.mark.parametrize("name", ["softmax", "convolutional"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_inputs_that_are_not_numbers_have_no_accuracy(name, value):
+    process = FedAvg(make(name), {"b": A, "odd": {"x": A["x"] + value, "y": A["y"] * 0}})
+    with pytest.raises(FloatingPointError, match="'odd' is NaN.*Its inputs"):
+        process.evaluate(process.initialize())
 
 
 def test_a_model_that_cannot_work_is_refused():
     with pytest.raises(ValueError, match="no weights to train"):
         FedAvg(keras.Sequential([layers.Dense(3)]), CLIENTS)
-    for ending in (layers.Dense(3, "softmax"), layers.Softmax(), layers.Activation("softmax")):
-        with pytest.raises(ValueError, match="ends in a softmax"):
-            FedAvg(keras.Sequential([keras.Input((16,)), layers.Dense(3), ending]), CLIENTS)
-    process = FedAvg(keras.Sequential([keras.Input((16,)), layers.Dense(1)]), CLIENTS)
-    with pytest.raises(ValueError, match="at least two classes"):
-        process.evaluate(process.initialize())
+    x = keras.Input((16,))
+    for outputs, message in [
+        (layers.Dense(1)(x), "at least two classes"),
+        ([layers.Dense(3)(x), layers.Dense(3)(x)], "one output"),
+    ]:
+        process = FedAvg(keras.Model(x, outputs), CLIENTS)
+        with pytest.raises(ValueError, match=message):
+            process.evaluate(process.initialize())
 
 
 @pytest.mark.tff

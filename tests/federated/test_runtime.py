@@ -14,9 +14,11 @@ import numpy as np
 import psutil
 import pytest
 
-from helpers.federated import runtime, start_tff
-from helpers.federated.runtime import Worker, WorkerError, can_confine
-from helpers.paths import NOTEBOOKS
+from helpers._paths import NOTEBOOKS
+from helpers.federated import start_tff
+from helpers.federated._tff import runtime
+from helpers.federated._tff import worker as worker_module
+from helpers.federated._tff.worker import Worker, WorkerError, can_confine
 
 ROOT = Path(__file__).parents[2]
 linux = pytest.mark.skipif(sys.platform != "linux", reason="TFF's worker runs on Linux only")
@@ -78,7 +80,7 @@ def test_without_unshare_nothing_can_be_confined(monkeypatch, tmp_path):
 @linux
 def test_an_unconfined_worker_comes_with_one_warning(no_namespaces, tmp_path, capfd):
     Worker(program(tmp_path / "worker", LISTENER)).stop()
-    assert capfd.readouterr() == ("", runtime.UNCONFINED + "\n")
+    assert capfd.readouterr() == ("", worker_module.UNCONFINED + "\n")
 
 
 @linux
@@ -89,7 +91,7 @@ def test_a_worker_that_dies_at_the_start_is_an_error_with_its_last_words(either_
 
 @linux
 def test_a_worker_that_never_listens_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(runtime, "START_SECONDS", 0.3)
+    monkeypatch.setattr(worker_module, "START_SECONDS", 0.3)
     with pytest.raises(WorkerError, match="did not start within"):
         Worker(program(tmp_path / "worker", "import time; time.sleep(100)"))
 
@@ -107,7 +109,7 @@ def test_the_worker_dies_with_its_supervisor(either_way, tmp_path):
 def test_the_worker_ends_with_its_parent_and_leaves_nothing(either_way, tmp_path, ending):
     temporary = tmp_path / ("a long name, with é and %20 " * 5)
     temporary.mkdir()
-    code = "import sys; from helpers.federated.runtime import Worker\n"
+    code = "import sys; from helpers.federated._tff.worker import Worker\n"
     code += "worker = Worker(sys.argv[1]); print(flush=True); sys.stdin.read()"
     with subprocess.Popen(
         [sys.executable, "-c", code, program(tmp_path / "worker", LISTENER)],
@@ -191,7 +193,7 @@ print(process.get_model_weights(state).trainable[0].tolist())
 @pytest.mark.slow
 def test_nbval_passes_where_namespaces_are_forbidden(no_namespaces, tmp_path):
     v4 = nbformat.v4
-    start = "from helpers.federated import runtime, start_tff\n"
+    start = "from helpers.federated._tff import runtime; start_tff = runtime.start_tff\n"
     start += "assert not runtime.can_confine()\ntff = start_tff()"
     trained = v4.new_output("stream", name="stdout", text="[[0.5, -0.5]]\n")
     cells = [

@@ -16,6 +16,7 @@ from helpers.federated import (
     sample_poisson,
     sample_power_of_choice,
     sample_uniform,
+    start_tff,
 )
 
 SIZES = {"a": 1, "b": 2, "c": 3, "d": 4, "e": 10, "f": 20}
@@ -181,3 +182,12 @@ def test_impossible_requests_are_named(sampler, arguments, message):
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.tff
+@pytest.mark.slow
+def test_tffs_own_sampler_repeats_only_with_a_python_int_as_lesson_01_says():
+    build = start_tff().simulation.build_uniform_sampling_fn
+    for seed, repeats in [(7, True), (np.int64(7), False), (None, False)]:
+        draw = build(range(1000), random_seed=seed)
+        assert (draw(3, 10) == draw(3, 10)) == repeats

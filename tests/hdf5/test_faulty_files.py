@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers.hdf5 import audit, pieces, write_clients
-from helpers.hdf5.planting import VICTIMS, plant_faults
+from clinic.parts.hdf5.planting import VICTIMS, plant_faults
+from helpers.hdf5 import audit, write_clients
+from helpers.hdf5._audit import pieces
 from tests.hdf5.files import digits, found, made_by, save, strings
 
 REPORTED = [600, 600, 300, 700, 300]
@@ -148,7 +149,7 @@ def test_copies_are_found_whatever_their_place_and_label(path, data, copies):
     assert f"'c03' shares {copies} example" in report.findings[0].message
 
 
-def test_repeats_inside_one_client_are_its_own_business(path, data):
+def test_a_few_repeats_inside_one_client_are_its_own_business(path, data):
     data["c01"]["x"][:4] = data["c01"]["x"][4:8]
     assert audit(save(path, data)).findings == []
 

@@ -50,9 +50,9 @@ def test_flute_layout_with_its_labels_order_and_counts(path, inner):
     "names, words",
     [
         ([], "It is empty"),
-        (["x", "y"], "'x' is a dataset of int64, shape (3,)"),
-        (["examples/x", "examples/y"], "'examples' is a group of 'x', 'y'"),
-        (["train/x", "test/x"], "'train' is a group of 'x'"),
+        (["a", "b"], "'a' is a dataset of int64, shape (3,)"),
+        (["examples/a", "examples/b"], "'examples' is a group of 'a', 'b'"),
+        (["train/a/x", "train/b/x", "test/a/x", "test/b/x"], "read the groups in 'test' as"),
         (["config/a", "results/b"], "'results' is a group"),
         (["data/sites/a/x", "data/sites/b/x"], "read the groups in 'data/sites' as clients"),
     ],

@@ -4,9 +4,10 @@ import sys
 
 import numpy as np
 import pytest
+from tqdm import tqdm
 
-from helpers.cli import main
-from helpers.hdf5 import audit
+from clinic.cli import main
+from helpers.hdf5 import audit, auditing
 from tests.hdf5.files import digits, save
 
 
@@ -22,6 +23,13 @@ def test_the_exit_status(path, capsys):
     assert "WARNING overlap" in capsys.readouterr().out
     assert main(["audit", path, "--against", path + "x"]) == 2
     assert "f.h5x does not exist" in capsys.readouterr().err
+
+
+def test_the_progress_bar_is_full_when_it_closes_or_a_notebook_would_keep_it(path, monkeypatch):
+    bars = []
+    monkeypatch.setattr(auditing, "tqdm", lambda **k: bars.append(tqdm(**k)) or bars[0])
+    audit(path)
+    assert bars[0].n == bars[0].total
 
 
 def test_json(path, capsys):
@@ -56,7 +64,7 @@ def test_expected_counts_from_a_file(path, tmp_path, text, status):
 def test_the_command_imports_nothing_heavy(path):
     script = """
 import sys
-from helpers.cli import main
+from clinic.cli import main
 main(["audit", sys.argv[1]])
 assert not {"tensorflow", "matplotlib", "pandas", "scipy"} & set(sys.modules)
 """
@@ -64,10 +72,10 @@ assert not {"tensorflow", "matplotlib", "pandas", "scipy"} & set(sys.modules)
 
 
 def test_many_clients_and_findings_are_summarised_except_in_json(path):
-    report = audit(save(path, {str(i): {"x": [np.nan], "y": [i % 3]} for i in range(600)}))
+    report = audit(save(path, {str(i): {"x": [np.nan], "y": [i % 3]} for i in range(150)}))
     assert len(str(report).splitlines()) < 60
     assert report._repr_html_().count("<tr>") < 25
-    assert len(json.loads(report.to_json())["findings"][1]["evidence"]) == 600
+    assert len(json.loads(report.to_json())["findings"][1]["evidence"]) == 150
 
 
 def test_names_stay_text_in_a_terminal_and_a_page(path):

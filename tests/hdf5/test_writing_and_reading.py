@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from helpers.hdf5 import open_clients, write_clients
+from helpers.hdf5 import audit, open_clients, write_clients
 
 texts = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=6)
 names = texts.filter(lambda name: "/" not in name and name not in ("", ".", ".."))
@@ -85,6 +85,36 @@ def test_a_failure_while_writing_leaves_only_the_old_file(tmp_path):
         write_clients(path, {"new": ONE}, compression="no such filter")
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a limit on the size of files")
+def test_a_full_disk_is_an_error_and_leaves_only_the_old_file(tmp_path):
+    path = tmp_path / "f.h5"
+    write_clients(path, {"old": ONE})
+    before = path.read_bytes()
+    script = """
+import itertools, resource, sys, numpy as np
+from helpers.hdf5 import write_clients
+x = np.random.default_rng(0).random((9000, 8))
+for room, rows, packing in itertools.product([0, 3000, 30_000], [3, 300], [None, "gzip"]):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+    try:
+        clients = {str(i): {"x": x[:rows], "s": ["text"] * rows} for i in range(60)}
+        write_clients(sys.argv[1], clients, compression=packing)
+    except OSError as error:
+        print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.count(f"Cannot write {path}") == 12
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    write_clients("~/f.h5", {"a": ONE})
+    assert (tmp_path / "f.h5").exists() and audit("~/f.h5").clients == {"a": 3}
 
 
 def test_a_kill_midway_leaves_the_old_file_whole(tmp_path):

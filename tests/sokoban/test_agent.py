@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers.cli import main
+from clinic.cli import main
 from helpers.sokoban import (
     Agent,
     build_network,
@@ -155,3 +155,16 @@ def test_the_solve_command(tmp_path, capsys):
     assert capsys.readouterr().out.startswith("One: rR\nDone: \nStuck: not solved")
     assert main(["sokoban", "solve", str(file), "--agent", str(file)]) == 2
     assert "not a Sokoban agent" in capsys.readouterr().err
+
+
+def test_the_solve_command_goes_on_past_a_level_that_is_too_large(tmp_path, capsys):
+    file = tmp_path / "levels.sok"
+    file.write_text("Wide\n70#|#@$.65-#|70#\n\nSmall\n5#|#@$.#|5#\n")
+    assert main(["sokoban", "solve", str(file), "--json"]) == 0
+    reason = 'Level "Wide", line 2: it has 3 rows and 70 columns; the limit is 64.'
+    assert json.loads(capsys.readouterr().out) == [
+        {"title": "Wide", "moves": None, "evaluations": 0, "reason": reason},
+        {"title": "Small", "moves": "R", "evaluations": 1},
+    ]
+    assert main(["sokoban", "solve", str(file)]) == 0
+    assert capsys.readouterr() == (f"Wide: not tried. {reason}\nSmall: R\n", "Solved 1 of 2.\n")

@@ -12,11 +12,14 @@ HEIGHTS = PLANES[..., 0].reshape(200, 16)
 SAMPLES = {"planes": PLANES, "policy": np.eye(16)[HEIGHTS.argmax(1)], "value": HEIGHTS.mean(1)}
 
 
-def own_model():
+def own_model(softmaxes=0):
     keras.utils.set_random_seed(0)
     planes = keras.Input((4, 4, 3))
     hidden = keras.layers.Dense(128, "relu")(keras.layers.Flatten()(planes))
-    return keras.Model(planes, [keras.layers.Dense(16)(hidden), keras.layers.Dense(1)(hidden)])
+    policy = keras.layers.Dense(16)(hidden)
+    for _ in range(softmaxes):
+        policy = keras.layers.Softmax()(policy)
+    return keras.Model(planes, [policy, keras.layers.Dense(1)(hidden)])
 
 
 def own_loss(outputs, batch):
@@ -43,6 +46,46 @@ def test_overfit_fails_if_either_output_is_not_learned(loss):
     assert not diagnostics.check_overfit(own_model(), SAMPLES, loss)
 
 
+def loss_on_probabilities(outputs, batch):
+    policy_term = -tf.reduce_sum(batch["policy"] * tf.math.log(outputs[0] + 1e-9), axis=1)
+    return policy_term + (outputs[1][:, 0] - batch["value"]) ** 2
+
+
+@pytest.mark.parametrize("softmaxes, loss", [(1, own_loss), (2, loss_on_probabilities)])
+def test_overfit_names_a_softmax_that_is_applied_twice(softmaxes, loss):
+    few_moves = SAMPLES | {"policy": np.eye(16)[HEIGHTS[:, :2].argmax(1)]}
+    verdict = diagnostics.check_overfit(own_model(softmaxes), few_moves, loss)
+    assert not verdict and "softmax applied twice" in verdict.message
+
+
+def test_overfit_accepts_one_softmax():
+    assert diagnostics.check_overfit(own_model(1), SAMPLES, loss_on_probabilities)
+
+
+def filling_games(games, record=np.copy):
+    """Samples of a small game, in which two players take turns to fill six squares."""
+    rng, planes, moves = np.random.default_rng(0), [], []
+    for _ in range(games):
+        board = np.zeros((6, 2))
+        for turn, square in enumerate(rng.permutation(6)):
+            planes.append(record(board))
+            moves.append(square)
+            board[square, turn % 2] = 1
+    planes = np.reshape(planes, (-1, 2, 3, 2))
+    return {"planes": planes, "policy": np.eye(6)[moves], "value": rng.random(len(moves))}
+
+
+@pytest.mark.parametrize("games", [5, 30, 300, 3000])
+def test_a_small_game_may_repeat_itself_but_may_not_alias(games):
+    for record, sound in (np.copy, True), (np.asarray, False):
+        samples = filling_games(games, record)
+        shuffled = np.random.default_rng(0).permutation(6 * games)
+        assert bool(diagnostics.check_targets(samples)) == sound
+        assert (
+            bool(diagnostics.check_targets({k: v[shuffled] for k, v in samples.items()})) == sound
+        )
+
+
 @pytest.mark.parametrize(
     "planes",
     [
@@ -60,6 +103,7 @@ def test_planes_without_a_geometry_fail(planes):
     "change, message",
     [
         ({"planes": PLANES[np.arange(200) // 10]}, "only 10% of the positions are distinct"),
+        ({"planes": PLANES[np.arange(200) % 8]}, "games one start"),
         ({"policy": SAMPLES["policy"] * 30}, "not probabilities"),
         ({"policy": SAMPLES["policy"] * 0}, "ever won"),
         ({"legal": 1 - SAMPLES["policy"]}, "illegal"),

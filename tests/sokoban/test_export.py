@@ -3,14 +3,20 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
+import nbformat
 import numpy as np
 import pytest
 
+from clinic.cli import main
+from clinic.sokoban.export import TFJS_INTEGRITY, TFJS_URL, WEB, export_page
+from helpers._paths import NOTEBOOKS
 from helpers.backend import keras
-from helpers.cli import main
 from helpers.sokoban.agent import Agent, named_weights
-from helpers.sokoban.export import TFJS_INTEGRITY, TFJS_URL, export_page
 from helpers.sokoban.network import build_network
 
 
@@ -36,9 +42,11 @@ def test_the_weights_read_back_exactly(agent, tmp_path):
 def test_the_page_has_every_file_that_it_names_and_pins_the_cdn(agent, tmp_path):
     html = export_page(tmp_path, agent).read_text(encoding="utf-8")
     assert f'src="{TFJS_URL}" integrity="{TFJS_INTEGRITY}"' in html
+    html += (tmp_path / "train.html").read_text(encoding="utf-8")
+    assert html.count(TFJS_INTEGRITY) == 2
     text = html + "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("*.js"))
-    named = set(re.findall(r'"(?:\./)?(\w+\.(?:js|css|txt|json))"', text))
-    assert named | {"index.html", "weights.bin"} == {path.name for path in tmp_path.iterdir()}
+    named = set(re.findall(r'"(?:\./)?(\w+\.(?:js|css|txt|json|html|bin))"', text))
+    assert named == {path.name for path in tmp_path.iterdir()}
 
 
 def test_a_local_tensorflow_js_is_copied_and_no_cdn_is_named(agent, tmp_path):
@@ -63,6 +71,22 @@ def test_other_files_are_never_replaced(agent, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+def test_an_export_with_no_training_page_does_not_vouch_for_its_files(agent, tmp_path):
+    export_page(tmp_path, agent)
+    (tmp_path / "train.html").write_text("mine")
+    with pytest.raises(FileExistsError, match="train.html is not from an earlier export"):
+        export_page(tmp_path, agent)
+    assert (tmp_path / "train.html").read_text() == "mine"
+
+
+def test_lesson_11_quotes_the_training_module_as_it_is():
+    cells = nbformat.read(NOTEBOOKS / "11_in_the_browser.ipynb", 4).cells
+    [walk] = [cell.source for cell in cells if "The corrected code is" in cell.source]
+    quoted = re.findall(r"```js\n(.*?)```", walk, re.S)
+    source = (WEB / "training.js").read_text(encoding="utf-8")
+    assert len(quoted) == 5 and not [code for code in quoted if code not in source]
+
+
 def test_a_layer_that_cannot_be_exported_is_named(agent, tmp_path):
     policy, value = agent.network.outputs[:2]
     outputs = [keras.layers.Rescaling(2.0, name="doubled")(policy), value]
@@ -75,8 +99,27 @@ def test_the_command_says_how_to_serve_the_page_on_loopback(agent, tmp_path, cap
     folder = tmp_path / "my café's page"
     assert main(["sokoban", "export", str(folder), "--agent", str(tmp_path / "agent.npz")]) == 0
     words = shlex.split(capsys.readouterr().out.splitlines()[2])
+    assert words[1:3] == ["-m", "clinic.sokoban.serve"]
     assert words[-4:] == ["--bind", "127.0.0.1", "--directory", str(folder.resolve())]
     assert (folder / "index.html").is_file()
+
+
+def test_the_printed_server_sends_modules_as_javascript_whatever_the_system_says(tmp_path):
+    (tmp_path / "page.js").touch()
+    as_on_windows = (
+        "import mimetypes, runpy; mimetypes.add_type('text/plain', '.js');"
+        "runpy.run_module('clinic.sokoban.serve', run_name='__main__')"
+    )
+    options = ["0", "--bind", "127.0.0.1", "--directory", tmp_path]
+    command = [sys.executable, "-u", "-c", as_on_windows, *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            port = re.search(r"port (\d+)", server.stdout.readline())[1]
+            with closing(HTTPConnection("127.0.0.1", int(port))) as connection:
+                connection.request("GET", "/page.js")
+                assert connection.getresponse().headers["Content-Type"] == "text/javascript"
+        finally:
+            server.terminate()
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers.sokoban import Level, generate_levels, parse_level, replay, solve_with_astar, to_planes
-from helpers.sokoban.astar import _matching
-from helpers.sokoban.grids import BOX, is_solved, legal_pushes, list_pushes, to_grid
-from helpers.sokoban.grids import mark_region as mark
-from helpers.sokoban.grids import move_box as move
+from helpers.sokoban._compiled.astar import _matching
+from helpers.sokoban._compiled.grids import BOX, is_solved, legal_pushes, list_pushes, to_grid
+from helpers.sokoban._compiled.grids import mark_region as mark
+from helpers.sokoban._compiled.grids import move_box as move
 from helpers.sokoban.rules import neighbour, step, walks
 
 

@@ -1,4 +1,5 @@
 import hashlib
+import random
 
 import pytest
 
@@ -43,6 +44,12 @@ SAVED = {
     "indented": "\n".join("\t" + line for line in CLEAN.split("\n")),
     "dashes": CLEAN.replace(A, A.replace(" ", "-")),
     "underscores": CLEAN.replace(A, A.replace(" ", "_")),
+    "letters": CLEAN.replace("@", "p").replace("$", "b"),
+    "counts": CLEAN.replace(A, "2-4#\n3#2-#\n#@$.-#\n6#"),
+    "a level to a line": CLEAN.replace(A, "--4#|3#2 #|#pb.-#2-|2(3(#))|").replace(B, "5#|#@$.#|5#"),
+    "dividing lines": f"Café\n{A}\n-----\nSecond\n{B}",
+    "numbers like walls": f"#1\n## 2\n\nCafé\n{A}\n\nSecond\n{B}\n\n#3",
+    "sok notes": f":: Wall: #  # :\n:: Box: b  $ :\nEmail: a@b.c\n\n{CLEAN}\nSolution\n3r2(Ul)",
     "from a web page": CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
@@ -54,6 +61,7 @@ SAVED = {
     "titles below": f"{A}\n; Café\n\n{B}\n; Second\n",
     "titles below a header": f"My levels\n\n{A}\n; Café\n\n{B}\n; Second\n",
     "remarks below": f"; Café\n{A}\n; easy\n\n; Second\n{B}\n; easier\n",
+    "titles apart, remarks below": f"Café\n\n{A}\neasy\n\nSecond\n\n{B}\neasier",
     "fields above": f"Title: Café\nAuthor: me\n{A}\n\nAuthor: me\nTitle: Second\n{B}",
     "fields below": f"Title: Set\n\n1\n{A}\nTitle: Café\nAuthor: me\n\n2\n{B}\nTitle: Second",
     "slc": slc(("Café", A), ("Second", B)),
@@ -97,7 +105,9 @@ def test_numbers_serve_as_titles(read, content, titles):
         ("#####\n#@$.# $\n#####", 2, "outside the walls"),
         ("#####\n#@$x#\n#####", 2, '"x" is not one of'),
         ("#####\n#@$.#\n#\t#\n#####", 3, "tab"),
-        (f"{'#' * 65}\n#@$.#\n#####", 1, "65 columns; the limit is 64"),
+        ("#####\n#@$o#\n#o$ #\n#####", 2, '"o" is not one of'),
+        ("5#|#@$x#|5#", 1, '"x" is not one of'),
+        ("5#|2(#@$.#|5#", 1, '"2" is not one of'),
     ],
 )
 def test_a_bad_level_is_refused_by_title_and_line(read, board, line, cause):
@@ -105,6 +115,44 @@ def test_a_bad_level_is_refused_by_title_and_line(read, board, line, cause):
         read(f"; Good\n{B}\n\n; Bad\n{board}")
     with pytest.raises(LevelError, match=f'Level "Bad", line {line + 5}: .*{cause}'):
         read("\n" + slc(("Bad", board.replace("\n\n#####", ""))))
+
+
+def test_the_letters_on_goals_mean_what_sok_says():
+    assert parse_level("6#|#PbB-#|6#") == parse_level("######\n#+$* #\n######")
+
+
+def test_a_row_of_floor_stays_in_its_board_but_divides_two_boards(read):
+    [level] = read(f"#-#-#\n-----\n{B}")
+    assert (level.shape, level.player) == ((5, 5), (3, 1))
+    assert read(f"{A}\n-----\n{B}") == [parse_level(A), parse_level(B)]
+
+
+def test_no_level_vanishes_whatever_its_symbols(read):
+    rng = random.Random(0)
+    for _ in range(300):
+        old, new = rng.choice("#@$. "), rng.choice("oxXOpbPB&%=~0é")
+        board = rng.choice([A, B]).replace(old, new).replace("\n", rng.choice("\n|"))
+        try:
+            assert len(read(f"; One\n{A}\n\n; Two\n{board}\n\n; Three\n{B}")) == 3, board
+        except LevelError as error:
+            assert ", line " in str(error)
+
+
+@pytest.mark.parametrize(
+    "board, cause",
+    [
+        (f"{'#' * 65}\n#@$.#\n#####", "it has 3 rows and 65 columns; the limit is 64"),
+        ("5#|#@$.#|70(#3-#|)5#", "it has 73 rows"),
+        ("999999999#|#@$.#|5#", "its counts go past"),
+        ("99(99(99(99(99(#)))))|#@$.#|5#", "its counts go past"),
+    ],
+)
+def test_a_level_that_is_too_large_costs_only_itself(read, board, cause):
+    with pytest.warns(UserWarning, match=f'Level "Big", line 7: {cause}'):
+        assert read(f"; Good\n{B}\n\n; Big\n{board}\n\n{A}") == [parse_level(B), parse_level(A)]
+    for alone in (read, parse_level):
+        with pytest.raises(LevelError, match=cause):
+            alone(board)
 
 
 def test_the_largest_level_loads():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from helpers.sokoban import generate_levels, parse_level, to_planes
-from helpers.sokoban.grids import legal_pushes, to_grid
+from helpers.sokoban._compiled.grids import legal_pushes, to_grid
 from helpers.sokoban.rules import neighbour, step
 from helpers.sokoban.samples import DETOURS, PESSIMISM, ReplayBuffer, make_samples, transform
 from helpers.sokoban.search import search

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from helpers.sokoban import generate_levels, parse_level, replay, solve, to_planes
-from helpers.sokoban.grids import legal_pushes
+from helpers.sokoban._compiled.grids import legal_pushes
+from helpers.sokoban._compiled.tree import POLICY_WEIGHT
 from helpers.sokoban.rules import neighbour, step
-from helpers.sokoban.tree import POLICY_WEIGHT
 
 LEVELS = generate_levels(20, seed=0, pulls=6, boxes=2, size=8)
 UNSOLVABLE = parse_level("#########\n#@$ $ ..#\n#########")
@@ -118,7 +118,7 @@ def test_outputs_of_the_wrong_shape_are_refused():
 
 def test_reading_levels_imports_neither_tensorflow_nor_numba():
     code = (
-        "import sys; from helpers.sokoban import cli, read_levels;"
+        "import sys; import clinic.sokoban.command, helpers.sokoban.levels;"
         "print({'tensorflow', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from clinic.parts.search.textbook import a_star_search, puct_choice
 from helpers.sokoban.levels import parse_level
 from helpers.sokoban.rules import live_squares, replay, step
-from helpers.sokoban.textbook import a_star_search, puct_choice
 
 ROOM = parse_level("#######\n#     #\n# # $ #\n#@  . #\n#  ## #\n#######")
 

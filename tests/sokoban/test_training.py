@@ -9,14 +9,32 @@ import time
 import numpy as np
 import pytest
 
-from helpers.cli import main
-from helpers.sokoban import Trainer, build_network, generate_levels, load_agent, solve_rate
+from clinic.cli import main
+from clinic.sokoban.training import _locked
+from helpers.backend import keras
+from helpers.sokoban import (
+    Agent,
+    Trainer,
+    build_network,
+    generate_grids,
+    generate_levels,
+    load_agent,
+    solve_rate,
+)
 from helpers.sokoban import trainer as trainer_module
-from helpers.sokoban.grids import unpack
-from helpers.sokoban.samples import ReplayBuffer
+from helpers.sokoban._compiled.grids import unpack
+from helpers.sokoban.learner import Learner
+from helpers.sokoban.samples import ReplayBuffer, make_samples
+from helpers.sokoban.search import search
 from helpers.sokoban.trainer import frontier_levels
 
 TINY = ["--channels", "4", "--blocks", "1"]
+IN_SMALL_ROUNDS = """
+from clinic.cli import main
+from helpers.sokoban import trainer
+trainer.GAMES, trainer.STEPS = 16, 2
+raise SystemExit(main())
+"""
 
 
 @pytest.fixture
@@ -91,6 +109,62 @@ def test_the_command_resumes_and_refuses_to_lose_work(tmp_path, small_rounds, ca
     assert rounds_logged(tmp_path) == [1, 2]
 
 
+def own_network():
+    planes = keras.Input((8, 8, 5))
+    x = keras.layers.Conv2D(4, 3, padding="same", use_bias=False)(planes)
+    x = keras.layers.ReLU()(keras.layers.BatchNormalization(name="norm")(x))
+    value = keras.layers.Dense(1, activation="sigmoid")(keras.layers.Flatten()(x))
+    return keras.Model(planes, [keras.layers.Conv2D(4, 1)(x), value])
+
+
+def with_tanh():
+    network = build_network(4, 1)
+    network.get_layer("stem").activation = keras.activations.tanh
+    return network
+
+
+def without_a_plan():
+    network = build_network(4, 1)
+    return keras.Model(network.input, network.outputs[:2])
+
+
+@pytest.mark.parametrize("make", [own_network, with_tanh, without_a_plan])
+def test_a_network_that_could_not_be_loaded_again_is_refused_at_once(make, tmp_path):
+    network = make()
+    with pytest.raises(ValueError, match="must have the layers of build_network.*Learner"):
+        Trainer(network)
+    with pytest.raises(ValueError, match="must have the layers of build_network"):
+        Agent(network).save(tmp_path / "agent.npz")
+    assert not list(tmp_path.iterdir())
+
+
+def test_any_network_plays_and_learns_without_the_trainer():
+    network = own_network()
+    games = search(Agent(network), generate_grids(16, seed=0, pulls=2), 30)
+    samples, learner = make_samples(games, np.random.default_rng(0)), Learner(network)
+    first, *_, last = (learner.step(samples) for _ in range(60))
+    assert set(last) == {"policy", "value"} and all(last[name] < first[name] for name in last)
+    assert network.get_layer("norm").moving_mean.numpy().any()
+
+
+def test_a_replaced_stage_must_be_passed_again(tmp_path):
+    def stop(*_):
+        raise InterruptedError
+
+    Trainer(build_network(4, 1), make_levels=stop).save(tmp_path / "checkpoint.npz")
+    with pytest.raises(ValueError, match=r"Trainer.load\(path, make_levels=...\)"):
+        Trainer.load(tmp_path / "checkpoint.npz")
+    with pytest.raises(InterruptedError):
+        Trainer.load(tmp_path / "checkpoint.npz", make_levels=stop).run_round()
+
+
+def test_a_second_run_in_one_folder_is_refused_before_it_writes(tmp_path, capsys):
+    with _locked(tmp_path):
+        assert train(tmp_path, "--rounds", "1", *TINY) == 2
+    assert "Another run is training" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == [".lock"]
+
+
 @pytest.mark.parametrize("options", [[], ["--minutes", "0"], ["--minutes", "nan"], ["--rounds=x"]])
 def test_a_run_needs_a_proper_length(tmp_path, options):
     with pytest.raises(SystemExit):
@@ -102,11 +176,22 @@ def test_a_run_needs_a_proper_length(tmp_path, options):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_a_stopped_run_resumes(tmp_path, name, small_rounds):
-    command = ["-m", "helpers", "sokoban", "train", "--minutes", "5", "--out", tmp_path, *TINY]
+    command = [
+        "-c",
+        IN_SMALL_ROUNDS,
+        "sokoban",
+        "train",
+        "--minutes",
+        "5",
+        "--out",
+        tmp_path,
+        *TINY,
+    ]
     with subprocess.Popen([sys.executable, *command], stderr=subprocess.PIPE, text=True) as child:
         while not (tmp_path / "agent.npz").exists():
             assert child.poll() is None, child.stderr.read()
             time.sleep(0.05)
+        assert train(tmp_path, "--rounds", "1") == 2  # The child holds the folder.
         time.sleep(0.3)
         child.send_signal(getattr(signal, name))
         message = child.stderr.read()

@@ -44,10 +44,10 @@ def test_fit_takes_it_as_it_is():
     keras.utils.set_random_seed(0)
     model = keras.Sequential([keras.Input((8, 2)), keras.layers.Flatten(), keras.layers.Dense(1)])
     model.compile(keras.optimizers.Adam(0.03), "mse")
-    data = train.dataset(16, shuffle=True, seed=0)
-    history = model.fit(data, validation_data=validation.dataset(16), epochs=4, verbose=0).history
-    assert history["val_loss"][-1] < 0.01
-    assert model.predict(validation.dataset(16), verbose=0).shape == (len(validation), 1)
+    data, held_out = train.dataset(16, shuffle=True, seed=0), validation.dataset(16)
+    fitted = model.fit(data, validation_data=held_out, epochs=4, shuffle=False, verbose=0)
+    assert fitted.history["val_loss"][-1] < 0.01
+    assert model.predict(held_out, verbose=0).shape == (len(validation), 1)
 
 
 def test_a_mapped_series_with_more_values_than_int32_can_count(tmp_path):

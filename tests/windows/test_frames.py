@@ -14,6 +14,9 @@ from hypothesis import strategies as st
 from helpers.data import load_weather
 from helpers.windows import Windows
 
+# Small frames lose most of their windows to one hole. test_advice.py tests that warning.
+pytestmark = pytest.mark.filterwarnings("ignore:Only .* windows are whole")
+
 
 def series(times, **columns):
     count = np.arange(len(times))

@@ -8,7 +8,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pandas as pd
 
-from helpers.windows import Windows, jena, load_jena_climate
+from helpers import windows as jena
+from helpers.windows import Windows, load_jena_climate
 
 TABLE = """"Date Time","p (mbar)","T (degC)"
 02.01.2009 23:40:00,990.5,-3.0

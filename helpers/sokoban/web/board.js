@@ -3,6 +3,7 @@
 import { DIRECTIONS, isSolved, offset, positionKey, step, walks } from "./rules.js";
 
 const KEYS = { ArrowLeft: "l", ArrowUp: "u", ArrowRight: "r", ArrowDown: "d" };
+const ACTIONS = { z: "undo", backspace: "undo", r: "restart", h: "hint" };
 const FAINTEST_ARROW = 0.02; // probability
 const SHORTEST_SWIPE = 24; // pixels
 const PAUSE = { walk: 90, push: 520 }; // milliseconds before each step of a replay
@@ -10,6 +11,7 @@ const PAUSE = { walk: 90, push: 520 }; // milliseconds before each step of a rep
 // Users' text never goes into this markup: titles and messages are set with textContent.
 const MARKUP = `
   <div class="sokoban-head"><b class="sokoban-title"></b><span class="sokoban-count"></span></div>
+  <div class="sokoban-status" role="status"></div>
   <svg class="sokoban-picture" role="img"></svg>
   <div class="sokoban-replay">
     <button type="button" data-action="play">Play</button>
@@ -27,8 +29,7 @@ const MARKUP = `
       <button type="button" data-action="restart" title="R">Restart</button>
       <button type="button" data-action="hint" title="H">Hint</button>
     </span>
-  </div>
-  <div class="sokoban-status" role="status"></div>`;
+  </div>`;
 
 const BOX = `<rect x="-.38" y="-.38" width=".76" height=".76" rx=".1"/><circle r=".155"/>`;
 const PLAYER = `<circle class="halo" r=".425"/><circle class="body" r=".35"/>
@@ -36,17 +37,22 @@ const PLAYER = `<circle class="halo" r=".425"/><circle class="body" r=".35"/>
   <circle cx="-.13" cy="-.05" r=".045"/><circle cx=".13" cy="-.05" r=".045"/>`;
 const ARROW = "0,-.1 .48,-.1 .48,-.28 .9,0 .48,.28 .48,.1 0,.1";
 
+function isCommand({ key, ctrlKey, metaKey, altKey, shiftKey }) {
+  return ctrlKey || metaKey || altKey || (shiftKey && key === "Enter");
+}
+
 export class Board {
-  /** `onMove(moves)` hears of every change of position. With `onHint` there is a Hint button. */
-  constructor(parent, { onMove = () => {}, onHint }) {
-    Object.assign(this, { onMove, onHint, timer: null });
+  /**
+   * `onMove(moves)` hears of every change of position, and `onReplay()` of a replay starting or
+   * stopping. With `onHint` there is a Hint button.
+   */
+  constructor(parent, { onMove = () => {}, onReplay = () => {}, onHint }) {
+    Object.assign(this, { onMove, onReplay, onHint, timer: null });
     this.root = document.createElement("div");
     this.root.className = "sokoban";
     this.root.tabIndex = 0;
     this.root.setAttribute("role", "application");
     this.root.setAttribute("aria-label", "Sokoban board. Use the arrow keys.");
-    // JupyterLab would otherwise take the arrow keys to move between cells.
-    this.root.dataset.lmSuppressShortcuts = "true";
     this.root.innerHTML = MARKUP;
     this.find("[data-action=hint]").hidden = !onHint;
     parent.append(this.root);
@@ -67,13 +73,27 @@ export class Board {
     return this.line.slice(0, this.at);
   }
 
+  get playing() {
+    return this.timer !== null;
+  }
+
+  focus() {
+    this.root.focus({ preventScroll: true });
+  }
+
+  /** Hand the keyboard back to the notebook's cell, or to the page. */
+  leave() {
+    document.activeElement.blur();
+    this.root.closest(".jp-Cell")?.focus({ preventScroll: true });
+  }
+
   load(level) {
     this.pause();
     // `line` holds the moves made, then any that a replay has still to make.
     Object.assign(this, { positions: [level], line: "", at: 0, policies: new Map() });
     this.find(".sokoban-title").textContent = level.title;
     this.drawGround();
-    this.draw("Click the board, then use the arrow keys. Or swipe, or tap a square.");
+    this.draw("Use the arrow keys, swipe, or tap a square.");
   }
 
   /** Lay out `moves` from the start, and show the position after the first `at` of them. */
@@ -121,7 +141,8 @@ export class Board {
 
   move(directions) {
     this.pause();
-    for (const direction of directions) this.append(direction);
+    // A win stands until it is undone.
+    for (const direction of directions) if (!isSolved(this.level)) this.append(direction);
     this.goTo(this.at);
   }
 
@@ -147,7 +168,7 @@ export class Board {
   }
 
   play() {
-    if (this.timer !== null) return this.pause();
+    if (this.playing) return this.pause();
     if (this.at === this.line.length) this.goTo(0);
     const advance = () => {
       if (this.at === this.line.length) return this.pause();
@@ -159,34 +180,46 @@ export class Board {
     };
     this.find("[data-action=play]").textContent = "Pause";
     advance();
+    this.onReplay();
   }
 
   pause() {
     clearTimeout(this.timer);
     this.timer = null;
     this.find("[data-action=play]").textContent = "Play";
+    this.onReplay();
   }
 
   say(message) {
     this.find(".sokoban-status").textContent = message;
   }
 
+  /** Act on a key, if it is one of the board's. */
+  press(event) {
+    const [direction, action] = [KEYS[event.key], ACTIONS[event.key.toLowerCase()]];
+    if (isCommand(event) || (!direction && !action)) return;
+    event.preventDefault();
+    direction ? this.move(direction) : this[action]();
+  }
+
   listen() {
-    const actions = { z: "undo", backspace: "undo", r: "restart", h: "hint" };
     const slider = this.find("input");
     this.root.addEventListener("keydown", (event) => {
-      const [direction, action] = [KEYS[event.key], actions[event.key.toLowerCase()]];
-      if (event.target === slider || event.ctrlKey || event.metaKey || event.altKey) return;
-      if (!direction && !action) return;
-      event.preventDefault();
+      const { key, target } = event;
+      if (key === "Escape") this.leave();
+      // A notebook keeps its commands, such as Ctrl+S and Shift+Enter. Its plain keys would do
+      // harm here: D twice, from a hand used to WASD, deletes the cell.
+      if (isCommand(event) || ["Escape", "Tab"].includes(key)) return;
       event.stopPropagation();
-      direction ? this.move(direction) : this[action]();
+      // Someone who came to the slider with Tab needs the arrow keys to move it.
+      if (target !== slider || !KEYS[key]) this.press(event);
     });
+    slider.addEventListener("pointerup", () => this.focus());
     this.root.addEventListener("click", ({ target }) => {
       if (target.dataset.move) this.move(target.dataset.move);
       if (target.dataset.action) this[target.dataset.action]();
       // Safari does not focus a button that is clicked.
-      if (!this.root.contains(document.activeElement)) this.root.focus({ preventScroll: true });
+      if (!this.root.contains(document.activeElement)) this.focus();
     });
     slider.addEventListener("input", () => {
       this.pause();
@@ -200,7 +233,7 @@ export class Board {
       const wakes = event.pointerType === "mouse" && !this.root.contains(document.activeElement);
       down = wakes || event.button !== 0 ? null : event;
       picture.setPointerCapture(event.pointerId);
-      this.root.focus({ preventScroll: true });
+      this.focus();
     });
     picture.addEventListener("pointerup", (up) => {
       if (!down) return;

@@ -90,8 +90,13 @@ export function toPlanes(level) {
 }
 
 /** A square's number in the planes and in the policy, which lack the outer ring. */
-export function innerIndex({ columns }, square) {
+function innerIndex({ columns }, square) {
   return (Math.floor(square / columns) - 1) * (columns - 2) + (square % columns) - 1;
+}
+
+/** A push's number among the network's logits, which are four to a square. */
+export function pushIndex(level, { box, direction }) {
+  return 4 * innerIndex(level, box) + DIRECTIONS.indexOf(direction);
 }
 
 /** Read one level in XSB notation, with an optional title above or below it. */
@@ -99,7 +104,14 @@ export function parseLevel(text) {
   const lines = text.split(/\r*\n|\r/);
   const spaced = lines.map((line) => line.replace(/[-_\u00a0]/g, " ").trimEnd());
   const plain = spaced.map((line) => line.includes("#") && /^[#@+$*.\s]*$/.test(line));
-  const isRow = plain.map((row, i) => row || (plain[i - 1] && plain[i + 1] && /#.*#/.test(lines[i])));
+  // Lines with a wrong symbol are rows too, if they have walls and lie between two proper rows.
+  const isRow = [...plain];
+  let above = -1;
+  lines.forEach((line, i) => {
+    if (plain[i] && above >= 0) isRow.fill(true, above, i);
+    if (plain[i]) above = i;
+    else if (!/#.*#/.test(line)) above = -1;
+  });
   const blocks = [];
   isRow.forEach((row, i) => {
     if (row && !isRow[i - 1]) blocks.push({ first: i, rows: [] });

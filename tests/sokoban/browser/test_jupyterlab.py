@@ -1,15 +1,10 @@
 """The board in a real JupyterLab, with a real kernel."""
 
-import json
-import os
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
-
 import nbformat
 import pytest
 from playwright.sync_api import expect
+
+from tests.course.lab import clinic_lab, command, open_notebook, run_cell
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=90_000)
@@ -25,66 +20,14 @@ board = show_board(level, Agent(build_network(channels=4, blocks=1)), moves="rDl
 ]
 
 
-@contextmanager
-def jupyterlab(folder, cells):
-    """Serve a notebook of `cells` on loopback, with settings of its own, and give its address."""
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c.strip()) for c in cells])
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, folder / "board.ipynb")
-    homes = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
-    options = [
-        *["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"],
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    with open(folder / "log", "w") as log:
-        server = subprocess.Popen(
-            [sys.executable, "-m", "jupyterlab", *options],
-            cwd=folder,
-            env=os.environ | dict.fromkeys(homes, str(folder / ".jupyter")),
-            stdout=log,
-            stderr=log,
-        )
-    try:
-        deadline = time.monotonic() + 90
-        while not list(folder.glob(".jupyter/jpserver-*.html")):
-            assert server.poll() is None and time.monotonic() < deadline, (
-                folder / "log"
-            ).read_text()
-            time.sleep(0.2)
-        info = json.loads(next(folder.glob(".jupyter/jpserver-*.json")).read_text())
-        yield f"http://127.0.0.1:{info['port']}/lab/tree/board.ipynb?token={info['token']}"
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def run_cell(page, index):
-    page.evaluate(
-        """async (index) => {
-            const panel = jupyterapp.shell.currentWidget;
-            await panel.sessionContext.ready;
-            panel.content.activeCellIndex = index;
-            await jupyterapp.commands.execute("notebook:run-cell");
-        }""",
-        index,
-    )
-
-
-def open_notebook(page, address):
-    page.goto(address)
-    page.wait_for_function(
-        """window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel
-            ?.connectionStatus === "connected" """
-    )
-
-
 def test_the_keyboard_solves_a_level_and_python_sees_it(new_page, tmp_path):
     page = new_page(viewport={"width": 1100, "height": 1000})
     status, count = page.locator(".sokoban-status"), page.locator(".sokoban-count")
-    with jupyterlab(tmp_path, CELLS) as address:
-        open_notebook(page, address)
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c.strip()) for c in CELLS])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, tmp_path / "board.ipynb")
+    with clinic_lab(tmp_path, ".", "--expose-app-in-browser") as address:
+        open_notebook(page, address._replace(path="/lab/tree/board.ipynb"))
         run_cell(page, 0)
         expect(page.locator(".sokoban-title")).to_have_text("<i>Bend</i>")
 
@@ -113,3 +56,22 @@ def test_the_keyboard_solves_a_level_and_python_sees_it(new_page, tmp_path):
         assert any(python_saw_it() for _ in range(20))
         run_cell(page, 2)
         expect(count).to_have_text("2 steps, 1 push")
+
+        # The notebook's own commands work while the board has the focus.
+        content = "jupyterapp.shell.currentWidget.content"
+        page.locator(".sokoban-picture").click()
+        page.keyboard.press("Control+s")
+        page.wait_for_function(f"!{content}.model.dirty")
+        assert "Python saw dduRurD" in (tmp_path / "board.ipynb").read_text()
+        page.keyboard.press("Escape")
+        page.keyboard.press("ArrowDown")
+        page.wait_for_function(f"{content}.activeCellIndex === 1")
+        page.locator(".sokoban-picture").click()
+        page.keyboard.press("Shift+Enter")
+        page.wait_for_function(f"{content}.widgets[0].model.executionCount > 1")
+
+        expect(count).to_contain_text("0 steps")
+        command(page, "notebook:shutdown-kernel")
+        page.locator(".sokoban-picture").click()
+        page.keyboard.press("h")
+        expect(status).to_contain_text("run this cell again")

@@ -1,6 +1,7 @@
 """The exported page in Chromium."""
 
 import random
+import re
 from functools import partial
 from pathlib import Path
 
@@ -8,27 +9,21 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from helpers.sokoban.agent import Agent, load_agent
-from helpers.sokoban.export import TFJS_URL, WEB, export_page
-from helpers.sokoban.generator import generate_levels
-from helpers.sokoban.grids import to_planes
+from clinic.sokoban.export import TFJS_URL, WEB, export_page
+from helpers.sokoban import solve_with_astar
+from helpers.sokoban._compiled.generator import generate_levels
+from helpers.sokoban._compiled.grids import to_planes
+from helpers.sokoban.agent import load_agent
+from helpers.sokoban.board import Board
 from helpers.sokoban.levels import LevelError, parse_level, read_levels
-from helpers.sokoban.network import build_network
 from helpers.sokoban.rules import replay, step
+from tests.sokoban.browser.conftest import NO_WEBGL, small_agent
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=90_000)
 
 FIRST = read_levels(WEB / "levels.txt")[0]
 CORRIDOR = "#######\n#@ $ .#\n#######"
 HALL = "\n".join(["#" * 20, f"#@$.{' ' * 15}#", *[f"#{' ' * 18}#"] * 14, "#" * 20])
-NO_WEBGL = (
-    "for (const c of [HTMLCanvasElement, OffscreenCanvas]) c.prototype.getContext = () => null"
-)
-
-
-def small_agent(seed=0):
-    return Agent(build_network(channels=4, blocks=1, seed=seed))
 
 
 @pytest.fixture(scope="module")
@@ -36,27 +31,17 @@ def shipped(tmp_path_factory, tfjs, serve):
     return serve(export_page(tmp_path_factory.mktemp("shipped"), tfjs=tfjs).parent)
 
 
-@pytest.fixture(scope="module")
-def small(tmp_path_factory, tfjs, serve):
-    return serve(export_page(tmp_path_factory.mktemp("small"), small_agent(), tfjs).parent)
-
-
 @pytest.fixture
-def visit(new_page):
-    """Open a page and wait for its agent. An uncaught error in the page fails the test."""
-    errors = []
+def visit(open_page):
+    """Open a page and wait for its agent."""
 
     def visit(address, webgl=False, script="", **options):
-        page = new_page(**options)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.add_init_script(f"{'' if webgl else NO_WEBGL}; {script}")
-        page.goto(address)
+        page = open_page(address, f"{'' if webgl else NO_WEBGL}; {script}", **options)
         expect(page.locator("#solve")).to_be_enabled()
         assert page.evaluate("tf.getBackend()") == ("webgl" if webgl else "cpu")
         return page
 
-    yield visit
-    assert not errors
+    return visit
 
 
 def run(page, body, argument=None):
@@ -187,11 +172,11 @@ def test_the_search_solves_every_level_on_the_menu(visit, shipped):
     levels = read_levels(WEB / "levels.txt")
     solutions = run(
         visit(shipped),
-        """const { search } = await import("./search.js");
+        """const { movesAlong, search } = await import("./search.js");
         const found = [];
         for (const { value } of document.querySelectorAll("option")) {
             const evaluate = (level) => agent.evaluate(level);
-            found.push((await search(rules.parseLevel(value), evaluate, 2000, () => true)).moves);
+            found.push(movesAlong((await search(rules.parseLevel(value), evaluate, 2000)).path));
         }
         return found;""",
     )
@@ -241,6 +226,30 @@ def test_a_reload_uses_indexeddb_until_there_is_a_newer_export(visit, serve, tfj
         page.reload()
         expect(page.locator("#source")).to_have_text(source)
         assert_agrees(page, small_agent(seed=1), FIRST)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"1234")])
+def test_a_model_that_did_not_load_is_not_saved(open_page, serve, tfjs, tmp_path, damage):
+    export_page(tmp_path, small_agent(), tfjs)
+    damage(tmp_path / "weights.bin")
+    page = open_page(serve(tmp_path), NO_WEBGL)
+    expect(page.locator("#notice")).to_contain_text(re.compile("could not start.*weights.bin"))
+    export_page(tmp_path, small_agent(), tfjs)
+    page.reload()
+    expect(page.locator("#source")).to_have_text("the server, now saved")
+
+
+def test_a_damaged_saved_model_is_replaced(visit, small):
+    page = visit(small)
+    run(
+        page,
+        """const [store] = tf.io.getLoadHandlers(`indexeddb://sokoban-agent:${location.pathname}`);
+        await store.save({ ...agent.artifacts, weightData: new ArrayBuffer(335) });""",
+    )
+    for source in "now saved", "IndexedDB":
+        page.reload()
+        expect(page.locator("#source")).to_contain_text(source)
+    assert_agrees(page, small_agent(), FIRST)
 
 
 def test_it_works_where_indexeddb_is_forbidden(visit, small):
@@ -312,6 +321,87 @@ def test_a_bad_level_gets_a_message_and_a_title_stays_text(visit, small):
     expect(page.locator("#made")).to_have_count(0)
 
 
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("######\n#@$ o#\n# $ o#\n######", 'line 2: "o" is not one of the symbols'),
+        ("######\n#@ $ #\n#  $ #\n# o  #\n#  o #\n#    #\n######", 'line 4: "o" is not'),
+        ("####\n#@ #\n####", "it has no box"),
+        ("####\n#@*#\n####", "every box is on a goal already"),
+    ],
+)
+def test_a_level_that_cannot_be_played_is_refused_with_the_cause(visit, small, text, problem):
+    page = visit(small)
+    paste(page, text)
+    expect(page.locator("#problem")).to_contain_text(problem)
+    expect(page.locator(".sokoban-title")).to_have_text(FIRST.title)
+
+
+def test_stop_ends_the_replay_and_a_win_stands(visit, small):
+    page = visit(small)
+    paste(page, f"{'#' * 12}\n#@$       .#\n{'#' * 12}")
+    page.click("#solve")
+    expect(page.locator("[data-action=play]")).to_have_text("Pause")
+    page.click("#stop")
+    expect(page.locator("#stop")).to_be_disabled()
+    assert run(page, "return [board.playing, board.at < 8]") == [False, True]
+    for key in [*["ArrowRight"] * 8, "ArrowLeft", "ArrowLeft"]:
+        page.keyboard.press(key)
+    expect(page.locator(".sokoban-status")).to_have_text("Solved in 8 steps, 8 pushes.")
+
+
+def test_the_board_gets_the_keys_after_the_menu_and_the_slider(visit, small):
+    page = visit(small)
+    page.focus("#levels")
+    page.select_option("#levels", label="First pushes")
+    for key in "ArrowRight", "ArrowRight", "ArrowRight":
+        page.keyboard.press(key)
+    expect(page.locator(".sokoban-title")).to_have_text("First pushes")
+    slider = page.get_by_label("Step of the replay")
+    slider.click(position={"x": slider.bounding_box()["width"] - 2, "y": 5})
+    for key, moves in [("z", "rr"), ("ArrowLeft", "rrl")]:
+        page.keyboard.press(key)
+        assert run(page, "return board.moves") == moves
+    slider.focus()  # as with Tab
+    page.keyboard.press("ArrowLeft")
+    assert run(page, "return board.moves") == "rr"
+
+
+def test_a_notebook_keeps_its_commands_and_hears_no_plain_key(visit, small):
+    page = visit(small)
+    page.evaluate("heard = []; addEventListener('keydown', (event) => heard.push(event.key))")
+    page.focus(".sokoban")
+    for key in "d", "ArrowUp", "z", "Control+z", "Shift+Enter", "Escape":
+        page.keyboard.press(key)
+    assert page.evaluate("heard") == ["Control", "z", "Enter", "Escape"]
+    assert page.evaluate("document.activeElement === document.body")
+
+
+def test_a_hint_that_no_kernel_answers_gets_a_message(visit, small):
+    page = visit(small, script="const { setTimeout: wait } = window; setTimeout = (f) => wait(f)")
+    page.evaluate(
+        """async ([source, level]) => {
+            const file = new Blob([source], { type: "text/javascript" });
+            const widget = (await import(URL.createObjectURL(file))).default;
+            const state = { _setup: { level, title: "", hints: true }, moves: "" };
+            document.body.replaceChildren();
+            const model = { get: (name) => state[name], on() {}, send() {} };
+            widget.render({ model, el: document.body });
+        }""",
+        [str(Board(FIRST)._esm), CORRIDOR],
+    )
+    page.click("[data-action=hint]")
+    expect(page.locator(".sokoban-status")).to_contain_text("The kernel is busy or gone")
+
+
+def test_a_win_on_a_phone_is_in_view(visit, shipped):
+    page = visit(shipped, viewport={"width": 390, "height": 720}, has_touch=True, is_mobile=True)
+    run(page, "board.move(argument.toLowerCase())", solve_with_astar(FIRST, 10_000).moves)
+    expect(page.locator(".sokoban-status")).to_contain_text("Solved in")
+    for part in ".sokoban-status", ".sokoban-picture", "[data-move=l]":
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
 def test_keys_buttons_and_touch_on_a_phone(visit, small):
     page = visit(small, viewport={"width": 340, "height": 700}, has_touch=True, is_mobile=True)
     assert page.evaluate("document.documentElement.scrollWidth") == 340
@@ -369,7 +459,7 @@ def test_what_lesson_11_says_of_tensorflow_js(visit, small):
             tidy: () => tf.tidy(predict),
             named: () => tf.tidy(predict).forEach((output) => { output.dispose; }),
             both: () => tf.dispose(tf.tidy(predict)),
-            reload: () => tf.loadLayersModel("model.json"),
+            reload: () => tf.loadLayersModel("./model.json"),
         };
         const counts = { weights: model.weights.length };
         for (const [name, habit] of Object.entries(habits)) {

@@ -1,0 +1,63 @@
+"""The `clinic` command.
+
+Each subcommand is a function that adds its options to a parser and returns what to run with them.
+Only the one that was asked for is imported, so that `clinic audit` never waits for TensorFlow.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pkgutil import resolve_name
+
+Run = Callable[[argparse.Namespace], int]  # returns the exit status
+
+COMMANDS = {
+    "lab": ("workspace:lab_command", "open your copy of the course in JupyterLab"),
+    "init": ("workspace:init_command", "write a learner's copy of the lessons"),
+    "update": ("workspace:update_command", "carry your answers into the lessons' new edition"),
+    "doctor": ("health:command", "say what works here, and how to mend the rest"),
+    "progress": ("grading.command:progress_command", "show which exercises you have solved"),
+    "patient": ("patients.command:command", "write a new broken pipeline to repair"),
+    "audit": ("audit:command", "find what is wrong with a federated HDF5 file"),
+    "sokoban": ("sokoban.command:command", "train, run and export the Sokoban agent"),
+    "handout": ("classroom:handout_command", "write chosen lessons for a class"),
+    "grade": ("grading.command:grade_command", "grade a folder of submissions"),
+    "nbgrader": ("classroom:nbgrader_command", "export the lessons as nbgrader assignments"),
+    "site": ("site.build:command", "build the course as a static website"),
+    "store": ("store:command", "for authors: run a lesson and store its outputs"),
+}
+
+
+def _pass_on(parser: argparse.ArgumentParser, argv: list[str]) -> list[str]:
+    """The words that are a command's own. Other options, with their values, become `passed_on`."""
+    own: list[str] = []
+    goes_to = own
+    for word in filter("--".__ne__, argv):
+        if word.startswith("-"):
+            known = word.partition("=")[0] in parser.format_help()
+            goes_to = own if known else parser.get_default("passed_on")
+        goes_to.append(word)
+        goes_to = goes_to if word.startswith("-") and "=" not in word else own
+    return own
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="clinic", description="Pipeline Clinic: a course on debugging training pipelines."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (command, summary) in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        if argv[:1] == [name]:
+            run: Run = resolve_name(f"clinic.{command}")(subparser)
+            if subparser.get_default("passed_on") is not None:
+                argv = _pass_on(subparser, argv)
+    args = parser.parse_args(argv)
+    try:
+        return run(args)
+    except (OSError, ValueError) as error:
+        print(f"clinic {argv[0]}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""What only the lessons use, in a folder for each part: checks, figures and planted faults."""

@@ -1,0 +1,1 @@
+"""Self-play in the browser: lesson 11."""

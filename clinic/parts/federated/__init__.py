@@ -1,0 +1,1 @@
+"""Client sampling: lessons 01 to 03."""

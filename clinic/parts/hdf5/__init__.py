@@ -1,0 +1,1 @@
+"""HDF5: lessons 04 and 05."""

@@ -1,0 +1,1 @@
+"""Sokoban and search: lesson 08."""

@@ -1,0 +1,1 @@
+"""Self-play: lessons 09 and 10."""

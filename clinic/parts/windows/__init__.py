@@ -1,0 +1,1 @@
+"""Windows: lessons 06 and 07."""

@@ -1,0 +1,1 @@
+"""`clinic sokoban`: training runs in a folder, and the exported web page."""

@@ -1,0 +1,71 @@
+"""Checks on the arguments of the samplers, the partitions and FedAvg."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+RATE = ("a finite number of 0 or more", lambda value: _below(np.inf, value))
+RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "learning_rate": RATE,
+    "server_learning_rate": RATE,
+    "server_momentum": ("from 0 to below 1", lambda value: _below(1, value)),
+    "shuffle": ("True or False", lambda value: value in (True, False)),
+    "weighting": ("'examples' or 'uniform'", lambda value: value in ("examples", "uniform")),
+    "features": ("two names", lambda value: np.shape(value) == (2,)),
+}
+
+
+def _below(limit: float, value: Any) -> bool:
+    return hasattr(value, "__float__") and 0 <= float(value) < limit
+
+
+def require_whole(name: str, value: Any, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+
+
+def refuse_repeats(ids: Collection[Any], where: str) -> None:
+    if len(set(ids)) < len(ids):
+        [(repeated, times)] = Counter(ids).most_common(1)
+        raise ValueError(f"Client '{repeated}' is in {where} {times} times. List each client once.")
+
+
+def check_setting(name: str, value: Any) -> None:
+    """Refuse a value that one of FedAvg's settings cannot take."""
+    if name in ("epochs", "seed") or (name == "batch_size" and value is not None):
+        require_whole(name, value, least=0 if name == "seed" else 1)
+    elif name in RULES and not RULES[name][1](value):
+        raise ValueError(f"{name} must be {RULES[name][0]}, not {value!r}.")
+    elif name == "model" and not (value.built and value.trainable_weights):
+        raise ValueError(
+            "The model has no weights to train. Start it with keras.Input(shape), or call it once."
+        )
+    elif name == "model" and getattr(value, "optimizer", None):
+        advice = "Clients run plain SGD at FedAvg's learning_rate=, on its loss=."
+        warnings.warn(f"What model.compile() was given is not used. {advice}", stacklevel=4)
+
+
+def ids_of(cohort: Iterable[str] | Mapping[str, float], weighting: str) -> list[str]:
+    """The ids in a cohort, once it is known to be one."""
+    if isinstance(cohort, str):
+        raise TypeError(f"A cohort is a list of ids. For one client, write [{cohort!r}].")
+    ids = sorted(cohort) if isinstance(cohort, set | frozenset) else list(cohort)
+    if not all(isinstance(client_id, str | Real) for client_id in ids):
+        raise TypeError("A cohort holds the ids of the clients, not their data as in TFF.")
+    refuse_repeats(ids, "the cohort")
+    if isinstance(cohort, Mapping):
+        if bad := [name for name, weight in cohort.items() if not _below(np.inf, weight)]:
+            raise ValueError(
+                f"The weight of client '{bad[0]}' is not a finite number of 0 or more. "
+                "A cohort is a list of ids, or a mapping from ids to weights."
+            )
+        if weighting == "uniform":
+            advice = "For weighting='uniform', pass list(cohort)."
+            warnings.warn(f"This cohort's own weights are used. {advice}", stacklevel=3)
+    elif not ids:
+        raise ValueError("The cohort is empty, so it has no mean. Skip this round.")
+    return ids

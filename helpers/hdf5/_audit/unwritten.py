@@ -1,0 +1,94 @@
+"""Rows that were allocated and never filled: `unwritten-rows`.
+
+Where HDF5 has stored nothing, that is certain. Elsewhere such rows read as the fill value, usually
+0, which honest data holds too, so a run of blank rows is judged against the other clients.
+"""
+
+import numpy as np
+
+from helpers.hdf5._audit.pieces import Span
+from helpers.hdf5._audit.profiles import Profile
+from helpers.hdf5._audit.scanning import Column, Summary
+from helpers.hdf5._wording import count
+from helpers.hdf5.findings import Finding, Severity, finding
+
+SHORTEST_RUN = 3  # in a feature where one blank row may be honest
+
+
+def unwritten_rows(clients: list[Summary], profiles: list[Profile]) -> list[Finding]:
+    faults: dict[int, list[str]] = {}
+    for index, client in enumerate(clients):
+        for name, feature in client.features.items():
+            if feature.unstored:
+                rows = _rows(feature.unstored, feature.shape[0])
+                faults.setdefault(index, []).append(f"{name!r} stores nothing for {rows}")
+    severity: Severity = "error" if faults else "note"
+    for profile in profiles:
+        for index, runs in _suspicious_runs(profile, main=profile is profiles[0]).items():
+            column = profile.columns[index]
+            # One blank row among written ones may be a blank example that was written.
+            lone = len(runs) == 1 and runs[0][0] + 1 == runs[0][1] < len(column.hashes)
+            if severity == "note" and not lone:
+                severity = "warning"
+            rows = _rows([(column.row(a), column.row(b - 1) + 1) for a, b in runs])
+            fill = "empty" if column.fill == b"" else f"all {column.fill:g}"
+            faults.setdefault(index, []).append(f"{profile.name!r} is {fill} in {rows}")
+    return finding(
+        "unwritten-rows",
+        severity,
+        "Some rows hold only the fill value, as if they were allocated and never written.",
+        {clients[index].id: "; ".join(faults[index]) for index in sorted(faults)},
+        "Write the missing examples, or drop those rows from every feature.",
+    )
+
+
+def _rows(runs: list[Span], of: int | None = None) -> str:
+    where = ", ".join(f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in runs[:3])
+    total = sum(b - a for a, b in runs)
+    amount = count(total, "row") if of is None else f"{total:,} of {count(of, 'row')}"
+    return f"{amount} ({where}{', ...' * (len(runs) > 3)})"
+
+
+def _blank_runs(column: Column) -> np.ndarray:
+    """[runs, 2]: the first position of each run of blank rows, and the one after its last."""
+    blank = column.hashes == column.blank
+    if not blank.any():
+        return np.zeros((0, 2), int)
+    return np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _suspicious_runs(profile: Profile, main: bool) -> dict[int, list[Span]]:
+    # Among many classes a client's labels mostly differ, and still one may have only class 0.
+    is_label = profile.width == 1 and profile.whole_numbers
+    images = main and profile.width >= 64 and not profile.distinct  # and every one is blank
+    columns = {
+        i: column
+        for i, column in profile.columns.items()
+        if (profile.mostly_distinct and not is_label) or images or column.fill not in (0, b"")
+    }
+    runs = {i: found for i, column in columns.items() if len(found := _blank_runs(column))}
+    inner = {i: found[found[:, 1] < len(columns[i].hashes)] for i, found in runs.items()}
+    longest = sorted(
+        ((int(np.diff(found).max()), i) for i, found in inner.items() if len(found)), reverse=True
+    )
+    everywhere = len(longest) > max(len(columns) / 2, 2)
+    dense = (
+        profile.identifies_examples
+        and profile.kind in ("float", "integer")
+        and profile.trivial < 0.002
+    )
+    if main and dense and not everywhere:
+        return {i: found.tolist() for i, found in runs.items()}
+
+    suspicious = {}
+    for i, found in runs.items():
+        honest = next((length for length, other in longest if other != i), 0)
+        if len(inner[i]) > 2:  # Blank rows come and go in this client too.
+            honest = max(honest, int(np.median(np.diff(inner[i]))))
+        lengths, at_end = np.diff(found)[:, 0], found[:, 1] == len(columns[i].hashes)
+        shortest = SHORTEST_RUN + 4 * honest
+        odd = (at_end & (lengths >= shortest)) | (main & (lengths >= 2 * shortest))
+        # A side feature, such as a mask or rainfall, that is ever blank may be so for long.
+        if odd.any() and (main or not (honest or len(inner[i]))):
+            suspicious[i] = found[odd].tolist()
+    return suspicious

@@ -1,0 +1,190 @@
+"""Numbers that cannot be right: `non-finite` and `value-range`."""
+
+import math
+from statistics import median_low
+
+import numpy as np
+
+from helpers.hdf5._audit.profiles import Profile
+from helpers.hdf5._audit.scanning import Column, Summary
+from helpers.hdf5._wording import count
+from helpers.hdf5.findings import Finding, finding
+
+SCALE_OF_ARRAYS, SCALE_OF_NUMBERS = 8, 30  # the smallest factor that counts as another scale
+DEVIATIONS = 8  # from the median, in median absolute deviations: about 5 standard ones
+SCALE_OF_COLUMNS, SCALE_WHEN_APART = 4, 1.5  # the same for one column of a table
+
+
+def non_finite(clients: list[Summary]) -> list[Finding]:
+    evidence = {}
+    for client in clients:
+        faults = [
+            f"{name!r} has {count(c.non_finite, 'such value')}, first in row "
+            f"{c.row(c.first_non_finite):,}"
+            for name, c in client.columns.items()
+            if c.non_finite
+        ]
+        if faults:
+            evidence[client.id] = "; ".join(faults)
+    remedy = "Drop or impute those examples: one NaN spreads to every weight of the model."
+    return finding("non-finite", "error", "There is NaN or infinity in the data.", evidence, remedy)
+
+
+def value_ranges(clients: list[Summary], profiles: list[Profile]) -> list[Finding]:
+    """Compare each client with the median one. Labels, counts and ids may differ as they like."""
+    findings: list[Finding] = []
+
+    def warn(summary: str, evidence: dict[int, str], remedy: str) -> None:
+        by_id = {clients[i].id: evidence[i] for i in sorted(evidence)}
+        findings.extend(finding("value-range", "warning", summary, by_id, remedy))
+
+    for profile in profiles:
+        name, columns = profile.name, {i: c for i, c in profile.columns.items() if c.low <= c.high}
+        is_label = profile.whole_numbers and not profile.mostly_distinct
+        if profile.width == 1:  # A number that is constant in a client describes the client.
+            columns = {i: c for i, c in columns.items() if c.low < c.high}
+        if len(columns) < 2 or (profile.width == 1 and (profile.kind == "integer" or is_label)):
+            continue
+        converted = _other_units(columns, profile)
+        remedy = "Convert it, so that every client uses the same units."
+        warn(f"A column of {name!r} seems to be in other units.", converted, remedy)
+
+        low = median_low(column.low for column in columns.values())
+        high = median_low(column.high for column in columns.values())
+        scaled = _rescaled(columns, profile) | _out_of_bounds(columns, profile, low, high)
+        scaled -= set(converted)
+        warn(
+            f"{name!r} is on another scale than the usual {low:.4g} to {high:.4g}.",
+            {i: f"runs from {columns[i].low:.4g} to {columns[i].high:.4g}" for i in scaled},
+            "Apply the same scaling to every client, exactly once.",
+        )
+        usual, inverted = _inverted(columns, profile)
+        warn(
+            f"{name!r} looks inverted. A client's mean is usually {usual:.0%} of the way from its "
+            "lowest value to its highest.",
+            {i: f"its mean is {place:.0%} of the way" for i, place in inverted.items()},
+            "Look at a few examples. If they are negatives, replace x by lowest + highest - x.",
+        )
+    return findings
+
+
+def _centre_and_spread(values: list[float]) -> tuple[float, float]:
+    centre = median_low(values)
+    return centre, median_low(abs(value - centre) for value in values)
+
+
+def _rescaled(columns: dict[int, Column], profile: Profile) -> set[int]:
+    """Clients whose largest and typical values are both far from those of the others."""
+    sizes = {
+        i: (math.log(max(-c.low, c.high)), math.log(c.size))
+        for i, c in columns.items()
+        if 0 < c.size < math.inf
+    }
+    if len(sizes) < 2:
+        return set()
+    peak, spread = _centre_and_spread([peak for peak, _ in sizes.values()])
+    typical = median_low(typical for _, typical in sizes.values())
+    # A few clients say little about how much honest clients differ.
+    cautious = profile.width == 1 or (len(sizes) < 8 and spread > 0.1)
+    factor = math.log(SCALE_OF_NUMBERS if cautious else SCALE_OF_ARRAYS)
+    return {
+        i
+        for i, (own_peak, own_typical) in sizes.items()
+        if abs(own_peak - peak) >= max(factor, min(DEVIATIONS * spread, factor + 4 * spread))
+        and abs(own_typical - typical) >= 0.75 * factor
+        # A handful of values, or of token ids, may all be small by chance.
+        and (own_peak > peak or _has_many_values(columns[i], profile))
+    }
+
+
+def _other_units(columns: dict[int, Column], profile: Profile) -> dict[int, str]:
+    """Clients in which a few columns of a table differ in both level and spread, as units do.
+
+    A population that is older, or a later stretch of time, moves the level and not the spread.
+    """
+    tables = {
+        i: c for i, c in columns.items() if c.quartiles is not None and c.width == profile.width
+    }
+    if len(tables) < 2 or (profile.width > 1 and not profile.mostly_distinct):
+        return {}
+    rows = np.array([[len(column.hashes)] for column in tables.values()])
+    low, middle, high = np.stack([np.asarray(c.quartiles, float) for c in tables.values()], axis=1)
+    votes = [*range(len(rows)), *[rows.argmax()] * (1 - len(rows) % 2)]  # The largest breaks a tie.
+
+    def usual(values: np.ndarray) -> np.ndarray:
+        """The median of [clients, width] over the clients, where most of them have a value."""
+        median = np.ma.median(np.ma.masked_invalid(values[votes]), axis=0).filled(np.nan)
+        return np.where(np.isfinite(values).mean(axis=0) > 0.5, median, np.nan)
+
+    with np.errstate(all="ignore"):
+        logs = np.log([np.maximum(-low, high), high - low])
+        level, spread = (values - usual(values) for values in logs)
+        moved = np.where(level * spread > 0, np.minimum(abs(level), abs(spread)), 0)
+        # The quartiles of a few rows are uncertain, and clients may differ widely by nature.
+        fewest = np.minimum(rows, np.median(rows))
+        enough = math.log(SCALE_OF_COLUMNS) + 2.5 / np.sqrt(fewest)
+        large = (moved >= enough / 2) & (abs(spread) >= np.maximum(enough, 6 * usual(abs(spread))))
+        if profile.whole_numbers:  # Counts and token ids have long tails, and wander further.
+            large &= (low > usual(high)) | (high < usual(low))
+        # A small factor, as from kilograms to pounds, must also set the values well apart.
+        gap = abs(middle - usual(middle))
+        wider = np.maximum(high - low, usual(high - low))
+        apart = (gap > 2 * wider) & (gap > DEVIATIONS * usual(gap))
+        odd = large | (apart & (fewest >= 30) & (moved >= math.log(SCALE_WHEN_APART)))
+    # If most columns have moved, it is the whole feature that differs.
+    steady = np.sum(abs(spread) < math.log(2), axis=1) >= np.isfinite(spread).sum(axis=1) / 2
+    usual_low, usual_high = usual(low), usual(high)
+    return {
+        i: "; ".join(
+            f"the middle half of column {c} runs from {low[k, c]:.4g} to {high[k, c]:.4g}, and "
+            f"elsewhere from {usual_low[c]:.4g} to {usual_high[c]:.4g}"
+            for c in np.flatnonzero(odd[k])[:3]
+        )
+        for k, i in enumerate(tables)
+        if odd[k].any() and (steady[k] or profile.width == 1)
+    }
+
+
+def _has_many_values(column: Column, profile: Profile) -> bool:
+    ids = column.kind == "integer" and column.high > 1
+    return len(column.hashes) * column.width >= 8 and not ids
+
+
+def _out_of_bounds(
+    columns: dict[int, Column], profile: Profile, low: float, high: float
+) -> set[int]:
+    """Where most clients fill the same interval, such as 0 to 1, those that go far outside it."""
+    span = high - low
+    inside = sum(abs(c.low - low) + abs(c.high - high) <= 0.02 * span for c in columns.values())
+    counts = profile.whole_numbers and high != 255
+    if inside <= len(columns) / 2 or inside < 2 or span <= 0 or counts:
+        return set()
+    return {i for i, c in columns.items() if max(low - c.low, c.high - high) >= 0.4 * span}
+
+
+def _inverted(columns: dict[int, Column], profile: Profile) -> tuple[float, dict[int, float]]:
+    """The usual place of the mean in a client's range, and the clients that mirror it."""
+    places = {
+        i: (c.mean - c.low) / (c.high - c.low)
+        for i, c in columns.items()
+        if c.high > c.low and len(c.hashes) * c.width >= 64 and math.isfinite(c.mean)
+    }
+    if len(places) < 2 or profile.width < 4:
+        return 0, {}
+    usual, spread = _centre_and_spread(list(places.values()))
+    lean = abs(usual - 0.5)
+    mirrored = {i: p for i, p in places.items() if abs(p - (1 - usual)) < 0.6 * lean}
+    between = sum(abs(p - 0.5) <= 0.4 * lean for p in places.values())
+    if lean < 0.12 or 2 * lean < DEVIATIONS * spread or between > len(places) / 20:
+        return usual, {}
+    # One outlier can move the mean's place too, but then the range is not like anybody else's.
+    top = median_low(columns[i].high for i in places)
+    bottom = median_low(columns[i].low for i in places)
+    return usual, {i: p for i, p in mirrored.items() if _same_ends(columns[i], bottom, top)}
+
+
+def _same_ends(column: Column, low: float, high: float) -> bool:
+    """Whether a client's range is the usual one, its mirror image, or a rescaled copy of it."""
+    slack = 0.25 * (high - low)
+    ends = [(low, high), (-high, -low), (1 - high, 1 - low), (0, 255), (0, 1)]
+    return any(abs(column.low - a) + abs(column.high - b) <= slack for a, b in ends)

@@ -1,0 +1,128 @@
+"""Open an HDF5 file read-only, and walk it without ever leaving it. Names are bytes, as in HDF5."""
+
+import os
+from pathlib import Path
+
+import h5py
+from h5py import h5d, h5g, h5l, h5o
+
+MOST_LINKS = 16  # soft links in one path: HDF5's own limit
+MOST_OBJECTS = 10_000  # in one client
+# h5py turns the library's errors into any of these.
+H5PY_ERRORS = (OSError, RuntimeError, KeyError, TypeError, ValueError)
+
+
+class Unreadable(ValueError):
+    """Part of a file cannot be read. The message continues a sentence that names the part."""
+
+
+FilePath = str | os.PathLike[str]
+Datasets = dict[str, h5py.Dataset | Unreadable]
+
+
+def open_file(path: FilePath) -> h5py.File:
+    """Open `path` for reading, or raise an error that names the cause."""
+    file = Path(os.path.expanduser(path))
+    if not file.exists():
+        raise FileNotFoundError(f"{path} does not exist. Check the name and the working folder.")
+    if not file.is_file():
+        kind = "a folder" if file.is_dir() else "a pipe or a device"
+        raise ValueError(f"{path} is {kind}. Name one HDF5 file.")
+    with file.open("rb") as stream:
+        start = stream.read(8)
+    try:
+        return h5py.File(file, "r")
+    except OSError as error:
+        reason = str(error)
+    if "unable to lock" in reason or "already open" in reason:
+        raise OSError(
+            f"{path} is locked: a program has it open for writing. Close it there, or restart "
+            "that notebook's kernel. If the writer crashed, `h5clear -s` removes its mark."
+        )
+    if "truncated file" in reason or (start == b"\x89HDF\r\n\x1a\n" and "addr overflow" in reason):
+        raise ValueError(
+            f"{path} is truncated: it ends after {file.stat().st_size:,} bytes, before its "
+            "header says it should. Copy, download or write it again."
+        )
+    if "signature not found" in reason:
+        found = f"it starts with {start!r}" if start else "it is empty"
+        raise ValueError(f"{path} is not an HDF5 file: {found}.")
+    raise ValueError(f"{path} is damaged or truncated. HDF5 says: {reason}")
+
+
+def text(name: bytes) -> str:
+    """A name as text. Bytes that are not UTF-8 stay visible, as escapes."""
+    return name.decode(errors="backslashreplace")
+
+
+def names_in(group: h5py.Group) -> list[bytes]:
+    """A group's names: in the order of their creation if the file records it, or else sorted."""
+    return list(group.id)
+
+
+def reach(group: h5py.Group, path: bytes) -> h5py.HLObject | Unreadable:
+    """The object at `path`, or the reason why it or its data is not in this file.
+
+    `group[path]` would follow a soft link through an external one, so this takes one step at a
+    time, with h5py's low-level calls: a file may have a hundred thousand objects.
+    """
+    node, steps, links = group.id, _steps(path), 0
+    try:
+        while steps:
+            step = steps.pop()
+            if step != b"/" and not (isinstance(node, h5g.GroupID) and node.links.exists(step)):
+                what = "is a link that dangles" if links else "is missing"
+                return Unreadable(f"{what}: there is no {text(step)!r}")
+            if step == b"/" or (kind := node.links.get_info(step).type) == h5l.TYPE_HARD:
+                node = h5o.open(node, step)
+            elif kind != h5l.TYPE_SOFT:
+                target = text(node.links.get_val(step)[0])
+                return Unreadable(f"is an external link to {target!r}, which is not followed")
+            elif (links := links + 1) > MOST_LINKS:
+                return Unreadable("is a link that leads round in a cycle")
+            else:
+                steps += _steps(node.links.get_val(step))
+        if isinstance(node, h5g.GroupID):
+            return h5py.Group(node)
+        if not isinstance(node, h5d.DatasetID):
+            return h5py.Datatype(node)
+        dataset = h5py.Dataset(node, readonly=True)
+        if dataset.external:
+            return Unreadable("keeps its data in external storage, which is not followed")
+        if dataset.is_virtual:
+            return Unreadable("is a virtual dataset, whose sources are not followed")
+        return dataset
+    except H5PY_ERRORS as error:
+        return Unreadable(f"cannot be opened: {error}")
+
+
+def _steps(path: bytes) -> list[bytes]:
+    """The parts of a path, last first."""
+    parts = [part for part in path.split(b"/") if part not in (b"", b".")]
+    return parts[::-1] + [b"/"] * path.startswith(b"/")
+
+
+def children(group: h5py.Group, kind: type = object, most: int = 200) -> dict[str, h5py.HLObject]:
+    """Those of a group's first few members that are of this kind."""
+    nodes = {text(name): reach(group, name) for name in sorted(names_in(group))[:most]}
+    return {name: node for name, node in nodes.items() if isinstance(node, kind)}
+
+
+def datasets_under(top: h5py.Group, above: list[h5py.Group]) -> Datasets:
+    """Every dataset at any depth, by its path, with the reason in place of any out of reach."""
+    found: Datasets = {}
+    waiting, seen = [("", top)], {top, *above}
+    while waiting:
+        prefix, group = waiting.pop()
+        for name in names_in(group):
+            path, node = prefix + text(name), reach(group, name)
+            if isinstance(node, h5py.Dataset | Unreadable):
+                found[path] = node
+            elif node in seen:
+                found[path] = Unreadable("links back to a group already visited: a cycle")
+            elif isinstance(node, h5py.Group):
+                seen.add(node)
+                waiting.append((path + "/", node))
+            if len(found) + len(seen) > MOST_OBJECTS:
+                raise Unreadable(f"holds more than the limit of {MOST_OBJECTS:,} objects")
+    return found

@@ -1,0 +1,1 @@
+"""The rules, the searches and the level generator, compiled with numba."""

@@ -1,0 +1,1 @@
+"""What `Windows.from_frame` needs to read an untidy table."""
