@@ -21,17 +21,15 @@ def complaints_that_hold(faults):
     seen["workspace"].cleanup()
     report, digits = seen["report"], np.bincount(seen["tested_labels"])
     used, scores = np.add(report["trained"], report["tested"]), np.sort(report["accuracy"][:12])
-    next_week = seen["accuracy"](report["weights"], report["bias"], *seen["next_week"])
-    gap = np.average(report["accuracy"], weights=report["tested"]) - next_week
     holds = {
         "string-order": used[2] < len(seen["offices"][2]["labels"]) / 2,
         "leftovers": used.sum() > used[:12].sum(),
         "unwritten-rows": digits[0] > 2 * np.median(digits),
-        "overlapping-split": gap > 0.03,
+        "overlapping-split": scores[-3] > 0.96,
         "copies-kept": used.sum() > sum(seen["SIZES"][:12]),
         "inverted": scores[1] < scores[2] - 0.2,
-        "wrong-scale": gap < -0.04,
-        "lossy-type": scores.max() < 0.75,
+        "wrong-scale": scores[:3].mean() < scores[6:].mean() - 0.1,
+        "lossy-storage": scores.max() < 0.75,
         "labels-out-of-step": scores.max() < 0.75,
     }
     return {name for name, held in holds.items() if held}
@@ -41,16 +39,16 @@ def complaints_that_hold(faults):
 OTHER_REPAIRS = {
     "string-order": {"create_group(str(number))": 'create_group(f"{number:03d}")'},
     "leftovers": {'h5py.File(path, "a")': 'h5py.File(path, "w")'},
-    "unwritten-rows": {"range(math.ceil(len(y) // BLOCK))": "range(len(y) // BLOCK + 1)"},
-    "overlapping-split": {"rng.permutation(rows)[:cut], rows[cut:]": "rows[-cut:], rows[:-cut]"},
+    "unwritten-rows": {"range(0, len(y) + 1, BLOCK)": "[*range(0, len(y), BLOCK), len(y)]"},
+    "overlapping-split": {"(x[held], y[held])": "(x[rows][held], y[rows][held])"},
     "copies-kept": {
         "rows, seen = [], set()": "rows, seen = [], "
         "{scan.tobytes() for later in offices[len(kept) + 1 :] for scan in later['scans']}"
     },
     "inverted": {"full - scans if paper == 255 else scans": "abs(scans.astype(int) - paper)"},
     "wrong-scale": {"np.iinfo(ink.dtype).max": "2**bits"},
-    "lossy-type": {"x.shape, y.dtype": 'x.shape, "float16"'},
-    "labels-out-of-step": {"pixels[wanted]": "pixels[()][rows]"},
+    "lossy-storage": {"x.dtype, fillvalue=0, scaleoffset=0": "x.dtype, scaleoffset=4"},
+    "labels-out-of-step": {"images[order], labels[rows]": "images, labels[np.sort(rows)]"},
 }
 
 

@@ -20,11 +20,11 @@ KEY = ["origin", "issued"]
 # What the judge says of each fault, and a repair that is not the healthy script's text.
 CASES = {
     "target-too-near": ("By the table", "return spans[:, 0] + LENGTH - 1 + HORIZON"),
-    "feature-sees-ahead": ("changed when", "shift(1)"),
-    "filled-from-the-future": ("changed when", "column"),
+    "feature-sees-ahead": ("changed when", "shift(30)"),
+    "filled-from-the-future": ("changed when", "copy()"),
     "scaled-on-the-test": ("changed when", "values[train[:, 0]]"),
     "trained-past-the-cut": ("changed when", "hours[spans[:, 0]] < first_hour - 48"),
-    "windows-cross-gaps": ("should not have been made", "steps.sum(axis=1) == size - 1"),
+    "windows-cross-gaps": ("should not have been made", "axis=1) == size - 1"),
     "forecasts-out-of-order": ("easy to forecast", "** training"),
     "targets-shuffled-apart": ("easy to forecast", "SEED, False)"),
 }

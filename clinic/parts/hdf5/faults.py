@@ -5,7 +5,7 @@ from clinic.patients import Fault
 
 __all__ = ["FAULTS", "measure"]
 
-RUINOUS = ("labels-out-of-step", "lossy-type")  # These drown any smaller change in accuracy.
+RUINOUS = ("labels-out-of-step", "lossy-storage")  # These drown any smaller change in accuracy.
 
 FAULTS = [
     Fault(
@@ -25,16 +25,16 @@ FAULTS = [
     ),
     Fault(
         "unwritten-rows",
-        {"math.ceil(len(y) / BLOCK)": "math.ceil(len(y) // BLOCK)"},
+        {"len(y) + BLOCK, BLOCK": "len(y) + 1, BLOCK"},
         "Postcodes use all ten digits about equally, so why does my test set have so many zeros?",
         "send counting data of several lengths through `export`, and read it back with h5py.",
     ),
     Fault(
         "overlapping-split",
-        {"np.split(rng.permutation(rows), [cut])": "rng.permutation(rows)[:cut], rows[cut:]"},
-        "I announced the test accuracy, and next week's digits fell several points short of it.",
+        {"choice(rows,": "choice(len(rows),", "np.setdiff1d(rows, held)": "np.delete(rows, held)"},
+        "Several offices score close to 100%. I had not thought that a linear model could.",
         "hash the images in both files, and count the different ones, office by office.",
-        (*RUINOUS, "inverted", "wrong-scale"),
+        (*RUINOUS, "copies-kept", "inverted", "wrong-scale"),
     ),
     Fault(
         "copies-kept",
@@ -56,20 +56,21 @@ FAULTS = [
     Fault(
         "wrong-scale",
         {"(ink / full)": "(ink / np.iinfo(ink.dtype).max)"},
-        "Oddly, the model does clearly better on next week's digits than on our own test set.",
+        "Our three worst offices are over ten points behind the good ones, and nobody knows why.",
         "print the lowest, the highest and the mean stored pixel of every office.",
         (*RUINOUS, "inverted", "unwritten-rows"),
     ),
     Fault(
-        "lossy-type",
-        {"x.shape, x.dtype": "x.shape, y.dtype"},
+        "lossy-storage",
+        # Whole numbers lose nothing by this option. For floats, it is how many decimals to keep.
+        {"x.dtype, fillvalue=0)": "x.dtype, fillvalue=0, scaleoffset=0)"},
         "Every office scores badly. The same model got near 90% before we moved to HDF5.",
         "compare one office's arrays just before `export` with what h5py reads back from the file.",
         ("labels-out-of-step",),
     ),
     Fault(
         "labels-out-of-step",
-        {"784), labels[wanted]": "784), labels[rows]"},
+        {"images[np.argsort(order)]": "images[order]"},
         "Every office scores badly, and more epochs do not help.",
         "write counting data to a file, and look at what `batches` makes of it.",
     ),

@@ -10,6 +10,7 @@ from clinic.exercises.checking import Answer, exercise
 from clinic.patients import diagnosis_of
 
 LENGTH, HORIZON, HOUR = 24, 6, np.timedelta64(1, "h")
+MEMORY = 96  # hours: how far back the lesson lets a forecast read
 READINGS = ["temp", "dewp", "pressure"]
 KEY = ["origin", "issued"]
 
@@ -48,7 +49,7 @@ def moved_by_the_future(
     altered.loc[(times > now) | times.between(cut, cut + HORIZON * HOUR), READINGS] += 30
     before, after = (run.set_index(KEY)["forecast"] for run in (before, backtest(altered, cut)[0]))
     issued = before.index.get_level_values("issued")
-    kept = before[(issued > cut + 96 * HOUR) & (issued <= now)]
+    kept = before[(issued > cut + (HORIZON + MEMORY) * HOUR) & (issued <= now)]
     return (after.reindex(kept.index) - kept).abs().fillna(np.inf)
 
 

@@ -28,14 +28,14 @@ FAULTS = [
     ),
     Fault(
         "feature-sees-ahead",
-        {'transform("cummax")': 'transform("max")'},
+        {"shift(24)": "shift(1)"},
         "We corrected a thermometer's absurd reading from one afternoon, and the forecasts that "
         "had been issued that morning changed.",
         CHANGE_THE_FUTURE + "Then do the same to the features alone, a column at a time.",
     ),
     Fault(
         "filled-from-the-future",
-        {"column.ffill(limit=6)": "column.interpolate(limit=6)"},
+        {"ffill(limit=6)": 'interpolate(limit=6, limit_direction="forward")'},
         "When a reading is corrected, a forecast that was issued an hour before it is now and "
         "then revised. Usually it is not.",
         CHANGE_THE_FUTURE + "Choose an hour at which a reading is missing.",
@@ -57,7 +57,7 @@ FAULTS = [
     ),
     Fault(
         "windows-cross-gaps",
-        {"steps.max(axis=1) == 1": "steps.min(axis=1) == 1"},
+        {"axis=1) < size": "axis=1) <= size"},
         "An auditor joined my forecasts to the readings by time, and says that some of them were "
         "scored against an hour for which we have no reading.",
         "Measure every window's span by the clock, from its first row to its target.",
