@@ -60,8 +60,8 @@ def _examine(answer: Answer) -> tuple[dict[str, float], list[str]]:
         MISREPORTED: misreported + len(told) - len(sent),
     }
     symptoms = {
-        f"Of the {len(found):,} rows in the files, {strange:,} match no labelled scan that their "
-        "office sent for this export.": strange,
+        f"Of the {len(found):,} rows in the files, {strange:,} have an image or a label that their "
+        "office did not send for this export.": strange,
         f"The offices sent {letters:,} different scans. The files hold {different:,} of them, in "
         f"{len(found):,} rows.": not letters == different == len(found),
         "Some office does not have about a quarter of its examples in the test file.": np.any(
