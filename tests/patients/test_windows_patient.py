@@ -1,13 +1,17 @@
 """Lesson 15's patient: each fault shows as its owner says, and only a sound repair passes."""
 
+import contextlib
 from functools import cache
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 
 from clinic.parts.windows.checks_patient import READINGS, readings_ahead
 from clinic.parts.windows.faults import FAULTS
+from clinic.patients.bedside import script
+from helpers._paths import NOTEBOOKS
 from helpers.data import load_weather
 from tests.patients.wards import entry, repair_of, some_pairs, verdict
 
@@ -129,3 +133,13 @@ def test_the_complaints_about_revised_forecasts_are_true():
 
     changes = revisions("trained-past-the-cut", corrected(CUT, 4))
     assert changes[changes.index > "2013-12-24"].max() > 1e-3
+
+
+@pytest.mark.parametrize("name", [None, "filled-from-the-future", "feature-sees-ahead"])
+def test_the_guard_that_the_lesson_recommends_catches_a_look_ahead(name):
+    lesson = nbformat.read(NOTEBOOKS / "15_on_call_windows.ipynb", 4)
+    guard = lesson.cells[-1].source.split("```python")[1].split("```")[0]
+    seen = {}
+    exec("\n\n".join([*script("windows", [f for f in FAULTS if f.name == name]), guard]), seen)
+    with pytest.raises(AssertionError) if name else contextlib.nullcontext():
+        seen["test_the_future_does_not_move_the_past"]()
