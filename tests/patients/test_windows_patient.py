@@ -140,6 +140,6 @@ def test_the_guard_that_the_lesson_recommends_catches_a_look_ahead(name):
     lesson = nbformat.read(NOTEBOOKS / "15_on_call_windows.ipynb", 4)
     guard = lesson.cells[-1].source.split("```python")[1].split("```")[0]
     seen = {}
-    exec("\n\n".join([*script("windows", [f for f in FAULTS if f.name == name]), guard]), seen)
+    exec("\n\n".join([*script("windows", [BY_NAME[name]] if name else []), guard]), seen)
     with pytest.raises(AssertionError) if name else contextlib.nullcontext():
         seen["test_the_future_does_not_move_the_past"]()
