@@ -9,7 +9,8 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TFF = "tensorflow-federated==0.87.0"  # requirements.txt says why it is not listed there.
+# requirements.txt says why these are not listed there.
+TFF = ["tensorflow-federated==0.87.0", "tensorflow-privacy==0.9.0"]
 
 
 def tff_fits() -> bool:
@@ -39,7 +40,9 @@ def install(folder: Path) -> None:
     venv.create(folder, clear=True, symlinks=os.name != "nt", with_pip=True)
     # Every package is pinned, so pip has nothing to resolve.
     pip = [str(python), "-m", "pip", "install", "--no-deps", "-r", "requirements.txt"]
-    if subprocess.run(pip + [TFF] * tff_fits(), cwd=ROOT).returncode:
+    if tff_fits():
+        pip += TFF
+    if subprocess.run(pip, cwd=ROOT).returncode:
         sys.exit("The installation stopped, for the reason above. It is safe to run it again.")
     stamp.write_text(wanted)
 
