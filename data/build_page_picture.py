@@ -1,6 +1,6 @@
-"""Photograph the two exported pages, for lesson 11. Needs Chromium on the PATH.
+"""Photograph the training page, for lesson 11. Needs Chromium on the PATH.
 
-python data/build_page_picture.py path/to/tf.min.js [playing] [training]
+python data/build_page_picture.py path/to/tf.min.js
 """
 
 import shutil
@@ -15,21 +15,7 @@ from clinic.sokoban.export import export_page
 from helpers._paths import DATA
 
 
-def playing(page: Page) -> None:
-    """The playing page as it leaks."""
-    page.goto("http://127.0.0.1/index.html")
-    evaluations = "document.getElementById('evaluations').textContent"
-    page.click("#burst")
-    page.wait_for_function(f"{evaluations} >= 100", timeout=0)
-    page.check("#leak")
-    page.wait_for_function(f"{evaluations} >= 200", timeout=0)
-    page.click("[data-action=hint]")
-    expect(page.locator(".sokoban-status")).to_contain_text("circled")
-    page.wait_for_timeout(300)
-    page.screenshot(path=DATA / "sokoban_page.png", full_page=True)
-
-
-def training(page: Page) -> None:
+def photograph(page: Page) -> None:
     """A run that starts with two faults, which are mended after four rounds."""
     page.goto("http://127.0.0.1/train.html?seed=0")
     for fault in "Planes first", "No dispose":
@@ -46,10 +32,7 @@ def training(page: Page) -> None:
     page.screenshot(path=DATA / "sokoban_training.png", full_page=True)
 
 
-PICTURES = {"playing": playing, "training": training}
-
-
-def main(tfjs: str, *names: str) -> None:
+def main(tfjs: str) -> None:
     expect.set_options(timeout=600_000)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
 
@@ -62,9 +45,8 @@ def main(tfjs: str, *names: str) -> None:
         )
         page = browser.new_page(viewport={"width": 960, "height": 720})
         page.route("**/*", serve)
-        for name in names or PICTURES:
-            PICTURES[name](page)
+        photograph(page)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])
