@@ -27,10 +27,9 @@ def blank_the_answers(items):
     the stored outputs are right. Lesson 00 and the patients print other things when unanswered.
     """
     from clinic.exercises.solutions import CHECK, without_solution
-    from clinic.lessons import lesson_names
-    from clinic.patients.dealing import PART_OF
+    from clinic.parts import lesson_names, on_call_lessons
 
-    alike = set(lesson_names()) - {"00_start_here", *PART_OF}
+    alike = set(lesson_names()) - {"00_start_here", *on_call_lessons()}
     cells = [item for item in items if hasattr(item, "cell") and item.path.stem in alike]
     for cell in (item.cell for item in cells):
         cell.source = without_solution(cell.source)

@@ -12,8 +12,10 @@ from clinic import lessons
 from clinic.cli import Run
 from clinic.exercises import all_exercises
 from clinic.exercises.solutions import CHECK, exercise_name
-from clinic.patients.dealing import PART_OF, admit
+from clinic.parts import on_call_lessons
+from clinic.patients import deal
 from clinic.patients.roster import read_roster, seed_of
+from clinic.patients.script import write_patient
 
 CONFIG = """\
 c = get_config()
@@ -73,13 +75,17 @@ def hand_out(args: argparse.Namespace) -> int:
         lessons.write_new(args.folder / student, {n: copy(chosen[n], seed=seed) for n in chosen})
         for checks in (file for files in own.values() for file in files):
             shutil.copy(checks, args.folder / student)
-        solved = {name: lessons.solved_copy(name, seed) for name in chosen if name in PART_OF}
+        solved = {
+            name: lessons.solved_copy(name, seed) for name in chosen if name in on_call_lessons()
+        }
         if solved and not args.no_solutions:
             lessons.write_new(solutions / student, solved)
     if args.no_solutions:
         print("The solutions are still public, in the installed course. An exam needs its own.")
     else:
-        worked = {name: lessons.worked(chosen[name]) for name in chosen if name not in PART_OF}
+        worked = {
+            name: lessons.worked(chosen[name]) for name in chosen if name not in on_call_lessons()
+        }
         lessons.write_new(solutions, worked)
     return 0
 
@@ -95,8 +101,10 @@ def nbgrader_command(parser: argparse.ArgumentParser) -> Run:
 def assignment(lesson: str, tff: bool, seed: int = 1) -> NotebookNode:
     exercises = all_exercises()
     notebook = lessons.unrun(lesson, tff)
-    if lesson in PART_OF:  # Its script has no marks for nbgrader, so it goes out as it is.
-        admit(notebook, PART_OF[lesson], seed)
+    if (
+        lesson in on_call_lessons()
+    ):  # Its script has no marks for nbgrader, so it goes out as it is.
+        write_patient(notebook, deal(on_call_lessons()[lesson], seed))
     notebook.cells = [c for c in notebook.cells if not lessons.has_tag(c, "about-solutions")]
     for cell in (c for c in notebook.cells if c.cell_type == "code"):
         if name := exercise_name(cell.source):

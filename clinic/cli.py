@@ -14,7 +14,7 @@ Run = Callable[[argparse.Namespace], int]  # returns the exit status
 COMMANDS = {
     "lab": ("workspace:lab_command", "open your copy of the course in JupyterLab"),
     "init": ("workspace:init_command", "write a learner's copy of the lessons"),
-    "update": ("workspace:update_command", "carry your answers into the lessons' new edition"),
+    "update": ("workspace:update_command", "update your lessons, and keep all that you wrote"),
     "doctor": ("health:command", "say what works here, and how to mend the rest"),
     "progress": ("grading.command:progress_command", "show which exercises you have solved"),
     "patient": ("patients.command:command", "write a new broken pipeline to repair"),
@@ -28,19 +28,6 @@ COMMANDS = {
 }
 
 
-def _pass_on(parser: argparse.ArgumentParser, argv: list[str]) -> list[str]:
-    """The words that are a command's own. Other options, with their values, become `passed_on`."""
-    own: list[str] = []
-    goes_to = own
-    for word in filter("--".__ne__, argv):
-        if word.startswith("-"):
-            known = word.partition("=")[0] in parser.format_help()
-            goes_to = own if known else parser.get_default("passed_on")
-        goes_to.append(word)
-        goes_to = goes_to if word.startswith("-") and "=" not in word else own
-    return own
-
-
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(
@@ -51,9 +38,11 @@ def main(argv: list[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=summary, description=summary)
         if argv[:1] == [name]:
             run: Run = resolve_name(f"clinic.{command}")(subparser)
-            if subparser.get_default("passed_on") is not None:
-                argv = _pass_on(subparser, argv)
-    args = parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if "passed_on" in args:  # The command hands them to another program.
+        args.passed_on += [word for word in unknown if word != "--"]
+    elif unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     try:
         return run(args)
     except (OSError, ValueError) as error:

@@ -18,8 +18,9 @@ from packaging.version import Version
 from clinic.cli import Run
 from helpers._paths import DATA, ROOT
 
-TFF_WHEEL = "tensorflow-federated==0.87.0"
-HOSTS = {"ipywidgets", "jupyter", "jupyterlab", "tensorflow"}  # a host's own to choose
+TFF_WHEELS = ("tensorflow-federated==0.87.0", "tensorflow-privacy==0.9.0")
+# A hosted Jupyter chooses its own versions of these.
+HOSTS = {"ipywidgets", "jupyter", "jupyterlab", "notebook", "tensorboard", "tensorflow"}
 ON_WINDOWS = "Install the Visual C++ runtime and allow long paths (docs/setup.md says how). Then:"
 TRY_TENSORFLOW = """
 from helpers.backend import keras, tf
@@ -28,10 +29,8 @@ print(f"TensorFlow {tf.__version__} with Keras {keras.__version__} computes")
 """
 TRY_TFF = """
 from helpers.federated import start_tff
-from helpers.federated._tff.runtime import can_confine
 tff = start_tff()
 assert tff.federated_computation(lambda: tff.federated_value(3, tff.SERVER))() == 3
-print("confined" if can_confine() else "unconfined")
 """
 
 
@@ -43,9 +42,6 @@ class Observation:
 
     def __str__(self) -> str:
         return f"{self.state:7}{self.text}" + (f"\n{'':9}{self.remedy}" if self.remedy else "")
-
-
-Finding = Observation  # its released name
 
 
 def _pip_install(*arguments: str) -> str:
@@ -132,25 +128,16 @@ def _tff() -> Observation:
         )
     unmet = _unmet("tff")
     install = [_pip_install(*unmet.values())] if unmet else []
-    if not find_spec("tensorflow_federated"):
+    if not (find_spec("tensorflow_federated") and find_spec("tensorflow_privacy")):
         text = "TensorFlow Federated is not installed. Every lesson runs without it. To add it:"
         return Observation(
-            "note", text, " && ".join([*install, _pip_install("--no-deps", TFF_WHEEL)])
+            "note", text, " && ".join([*install, _pip_install("--no-deps", *TFF_WHEELS)])
         )
     works, said = _attempt(TRY_TFF)
     if not works:
-        again = install or [_pip_install("--force-reinstall", "--no-deps", TFF_WHEEL)]
+        again = install or [_pip_install("--force-reinstall", "--no-deps", *TFF_WHEELS)]
         return Observation("BROKEN", f"TensorFlow Federated does not run: {said}", again[0])
-    if said == "confined":
-        return Observation(
-            "ok", "TensorFlow Federated computes, with its worker cut off from the network"
-        )
-    return Observation(
-        "note",
-        "TensorFlow Federated computes, but this system forbids user namespaces, so its worker "
-        "listens on the network while a lesson runs.",
-        "On a network that you do not trust, work without it: clinic init --no-tff NEW_FOLDER",
-    )
+    return Observation("ok", "TensorFlow Federated computes, and its worker has no network port")
 
 
 def examine() -> Iterator[Observation]:

@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import zlib
 from collections.abc import Container, Iterable
 from pathlib import Path
 
@@ -12,7 +11,11 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
 from clinic.exercises.solutions import CHECK, without_solution
-from clinic.patients.dealing import PART_OF, admit
+from clinic.manifest import Manifest, cell_hash, digest
+from clinic.parts import lesson_names, on_call_lessons
+from clinic.patients import deal
+from clinic.patients.script import write_patient
+from helpers._atomic import write_atomically
 from helpers._paths import NOTEBOOKS
 
 WITH_TFF = (
@@ -27,12 +30,9 @@ WITHOUT_TFF = (
 DETAILS = "<details><summary>{}</summary>\n\n{}\n\n</details>"
 FOLDED_TEXT = "<b>Read on</b> once you have made your prediction and run the code above"
 FOLDED_CODE = "# Predict first, then run this cell. It is folded because its code gives the answer."
+PATIENT_TAGS = {"complaint", "case", "patient", "diagnosis"}  # cells that differ between patients
 HEADING = re.compile(r"(^```.*?^```)|^#+ ([^\n]*)", re.M | re.S)  # or a fence, to be left alone
 LINK = re.compile(r"(?<!!)\[([^][]+)\]\((?:\.\./)?([\w/]+)\.(md|ipynb)(#[\w-]+)?\)")
-
-
-def lesson_names() -> list[str]:
-    return sorted(path.stem for path in NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
 
 
 def add_lessons_option(parser: argparse.ArgumentParser, meaning: str) -> None:
@@ -63,7 +63,10 @@ def choose(wanted: Iterable[str], known: Iterable[str]) -> list[str]:
 
 def worked(lesson: str | Path) -> NotebookNode:
     """A lesson of the course, by its name, or an instructor's own, by its path."""
-    return nbformat.read(lesson if isinstance(lesson, Path) else NOTEBOOKS / f"{lesson}.ipynb", 4)
+    if isinstance(lesson, Path):
+        return nbformat.v4.upgrade(nbformat.read(lesson, 4))  # Older notebooks have no cell ids.
+    # The tests validate the course's lessons. To do it here would double a handout's time.
+    return nbformat.v4.reads((NOTEBOOKS / f"{lesson}.ipynb").read_text("utf-8"))
 
 
 def has_tag(cell: NotebookNode, tag: str) -> bool:
@@ -115,34 +118,42 @@ def unrun(lesson: str | Path, tff: bool) -> NotebookNode:
 
 
 def solved_copy(lesson: str, seed: int) -> NotebookNode:
-    """An instructor's copy of an on-call lesson, with this patient repaired and diagnosed."""
-    notebook = unrun(lesson, tff=False)
-    admit(notebook, PART_OF[lesson], seed, solved=True)
+    """An instructor's copy of an on-call lesson, with this patient investigated and repaired."""
+    notebook, patient = unrun(lesson, tff=False), deal(on_call_lessons()[lesson], seed)
+    write_patient(notebook, patient, solved=True)
+    Manifest(lesson, worked=True, seed=seed, patient=patient).write_into(notebook)
     return notebook
 
 
 def learner_copy(
-    lesson: str | Path, tff: bool, offer_solutions: bool = True, seed: int = 1
+    lesson: str | Path,
+    tff: bool,
+    offer_solutions: bool = True,
+    seed: int = 1,
+    student: dict[str, str] | None = None,
 ) -> NotebookNode:
     """A lesson without its solutions. In an on-call lesson, `seed` deals the patient."""
-    notebook = unrun(lesson, tff)
-    if lesson in PART_OF:
-        admit(notebook, PART_OF[str(lesson)], seed)
+    notebook, part = unrun(lesson, tff), on_call_lessons().get(str(lesson))
+    if patient := deal(part, seed) if part else None:
+        write_patient(notebook, patient)
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.source = without_solution(cell.source)
-            if offer_solutions and lesson not in PART_OF and CHECK.fullmatch(cell.source):
+            if offer_solutions and not patient and CHECK.fullmatch(cell.source):
                 cell.source += f"  # Stuck? {cell.source[:-1]}, solution=True)"
     if not offer_solutions:
         notebook.cells = [cell for cell in notebook.cells if not has_tag(cell, "about-solutions")]
-    # From this, `clinic.editions` tells what the learner has changed, and if the lesson has.
-    cells = " ".join(digest(cell.source) for cell in notebook.cells if cell.cell_type == "code")
-    notebook.metadata["clinic"] = {"edition": edition(lesson), "cells": cells, "seed": seed}
+    Manifest(
+        lesson=Path(lesson).stem,
+        edition=edition(lesson),
+        cells={cell.id: cell_hash(cell) for cell in notebook.cells},
+        tff=tff,
+        solutions=offer_solutions,
+        seed=seed,
+        patient=patient,
+        student=student or {},
+    ).write_into(notebook)
     return notebook
-
-
-def digest(text: str) -> str:
-    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 def edition(lesson: str | Path) -> str:
@@ -168,15 +179,8 @@ def relink(notebook: NotebookNode, beside: Container[str], site: str = "") -> No
     return notebook
 
 
-def write_whole(path: Path, notebook: NotebookNode | bytes) -> None:
-    """Write a notebook, or, on a full disk or if killed, leave the path as it was."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        ready = isinstance(notebook, bytes)
-        partial.write_bytes(notebook if ready else f"{nbformat.writes(notebook)}\n".encode())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def write_notebook(path: Path, notebook: NotebookNode) -> None:
+    write_atomically(path, f"{nbformat.v4.writes(notebook)}\n")
 
 
 def write_new(folder: Path, notebooks: dict[str, NotebookNode]) -> None:
@@ -184,7 +188,7 @@ def write_new(folder: Path, notebooks: dict[str, NotebookNode]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     there = {path.stem for path in folder.glob("*.ipynb")}
     for name in sorted(notebooks.keys() - there):
-        write_whole(folder / f"{name}.ipynb", relink(notebooks[name], {*there, *notebooks}))
+        write_notebook(folder / f"{name}.ipynb", relink(notebooks[name], {*there, *notebooks}))
     kept = len(there & notebooks.keys())
     left = f", {kept} already there and left untouched" if kept else ""
     print(f"{folder}: {len(notebooks) - kept} written{left}.", flush=True)

@@ -14,10 +14,12 @@ from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
 from clinic.cli import Run
-from clinic.lessons import lesson_names, write_whole
+from clinic.lessons import write_notebook
+from clinic.parts import lesson_names, on_call_lessons
+from clinic.patients import deal
+from clinic.patients.script import describe_patient
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
-UNCONFINED = "TFF's worker runs unconfined"  # a warning about the author's machine, not the lesson
 KEPT_CELL_METADATA = ("alt", "tags")
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -37,11 +39,13 @@ def run(args: argparse.Namespace) -> int:
     for path in args.notebooks:
         started = time.perf_counter()
         notebook = nbformat.read(path, as_version=4)
+        if part := on_call_lessons().get(path.stem):  # The worked lesson is always patient 0.
+            describe_patient(notebook, deal(part, 0))
         execute(notebook, None if path.stem in lesson_names() else path.parent)
         clean(notebook)
         if problems := blemishes(notebook):
             raise ValueError(f"{path} was left as it was:\n" + "\n".join(problems))
-        write_whole(path, notebook)
+        write_notebook(path, notebook)
         print(f"{path}: stored, {time.perf_counter() - started:.0f} s")
     return 0
 
@@ -64,8 +68,6 @@ def clean(notebook: NotebookNode) -> None:
     for cell in notebook.cells:
         kept = {key: cell.metadata[key] for key in KEPT_CELL_METADATA if cell.metadata.get(key)}
         cell.metadata = nbformat.from_dict(kept)
-        if "outputs" in cell:
-            cell.outputs = [o for o in cell.outputs if UNCONFINED not in o.get("text", "")]
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(WIDGET, None)  # Its still picture stays.
             if output.output_type == "error":

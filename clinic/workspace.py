@@ -3,17 +3,24 @@
 import argparse
 import os
 import random
+import re
 from importlib.util import find_spec
+from itertools import count, pairwise
 from pathlib import Path
 
-from nbformat import NotebookNode
-
-from clinic import editions
 from clinic.cli import Run
-from clinic.lessons import add_tff_option, learner_copy, lesson_names, write_new
+from clinic.copies import Copy, copies_in, is_out_of_date, updated
+from clinic.copies.merging import NEW_VERSION
+from clinic.lessons import add_tff_option, learner_copy, write_new, write_notebook
+from clinic.parts import lesson_names
+from helpers._atomic import write_atomically
 from helpers._paths import NOTEBOOKS
 
 DEFAULT = Path("workspace")
+# These take a value, which must not be mistaken for the folder.
+JUPYTER_OPTIONS = (
+    "ip browser certfile keyfile config log-level port-retries notebook-dir sock".split()
+)
 HAS_TFF = find_spec("tensorflow_federated") is not None
 
 
@@ -39,20 +46,23 @@ def init_command(parser: argparse.ArgumentParser) -> Run:
     return init
 
 
-def _fill(folder: Path, copies: dict[str, NotebookNode], tff: bool) -> int:
-    """Write the lessons that are missing. Return the seed that deals this workspace's patients."""
-    seeds = (editions.stamp(copy).get("seed") for copy in copies.values())
-    seed = next((seed for seed in seeds if seed is not None), random.randrange(1, 1_000_000))
-    write_new(folder, {name: learner_copy(name, tff, seed=seed) for name in lesson_names()})
-    return seed
+def _write_missing(folder: Path, copies: dict[Path, Copy], tff: bool) -> None:
+    """Write the lessons that are missing, with the settings of those that are there."""
+    made = [copy.manifest for copy in copies.values()]
+    own = [copy.manifest for path, copy in copies.items() if path.stem == copy.manifest.lesson]
+    seed = next((m.seed for m in own if m.seed is not None), random.randrange(1, 1_000_000))
+    solutions = all(manifest.solutions for manifest in made)
+    write_new(folder, {name: learner_copy(name, tff, solutions, seed) for name in lesson_names()})
 
 
 def init(args: argparse.Namespace) -> int:
     folder = find_workspace(args.folder)
-    _fill(folder, copies := editions.copies_in(folder), args.tff)
-    if old := editions.out_of_date(copies):
-        print(f"Out of date: {', '.join(old)}.\nFor the new edition, with your answers in it and")
-        print(f'the old files kept, run: clinic update "{folder}"', flush=True)
+    _write_missing(folder, copies := copies_in(folder), args.tff)
+    if old := [path.stem for path, copy in copies.items() if is_out_of_date(copy)]:
+        print(f"Out of date: {', '.join(old)}.")
+        print(
+            f'To update them and keep all that you wrote, run: clinic update "{folder}"', flush=True
+        )
     return 0
 
 
@@ -61,14 +71,30 @@ def update_command(parser: argparse.ArgumentParser) -> Run:
     return update
 
 
+def _update_file(path: Path, copy: Copy) -> str:
+    """Update one notebook where it is, after keeping it as it was. Say what was done."""
+    new = updated(copy)
+    names = (path.parent / "earlier" / f"{path.stem}_{number}.ipynb" for number in count(1))
+    kept = next(name for name in names if not name.exists())
+    kept.parent.mkdir(exist_ok=True)
+    write_atomically(kept, path.read_bytes())
+    write_notebook(path, new.notebook)
+    said = (
+        f"{path.name}: cells of yours that were kept: {sum(map(new.touched, new.notebook.cells))}."
+    )
+    if doubled := sum(NEW_VERSION in cell.source for cell in new.notebook.cells):
+        said += f' The course changed {doubled} of them too: look for "new version".'
+    return f"{said} The old file is now earlier/{kept.name}."
+
+
 def update(args: argparse.Namespace) -> int:
     folder = find_workspace(args.folder)
-    if not (copies := editions.copies_in(folder)):
+    if not (copies := copies_in(folder)):
         raise ValueError(f"There are no lessons in {folder}. `clinic init` writes them.")
-    tff = HAS_TFF and "clinic init --tff" not in str(copies)  # A copy without TFF says this.
-    seed = _fill(folder, copies, tff)
-    for name in (old := editions.out_of_date(copies)):
-        print(editions.renew(folder / f"{name}.ipynb", copies[name], tff, seed), flush=True)
+    _write_missing(folder, copies, HAS_TFF and any(c.manifest.tff for c in copies.values()))
+    old = {path: copy for path, copy in copies.items() if is_out_of_date(copy)}
+    for path, copy in old.items():
+        print(_update_file(path, copy), flush=True)
     reload = "If one is open, choose File > Reload Notebook from Disk."
     print(f"{len(old)} updated. {reload}" if old else "No lesson needed updating.")
     return 0
@@ -77,18 +103,23 @@ def update(args: argparse.Namespace) -> int:
 def lab_command(parser: argparse.ArgumentParser) -> Run:
     init_command(parser)
     parser.add_argument("--port", type=int, default=8888, help="the first port to try")
-    parser.add_argument("--no-browser", action="store_true", help="only print the address")
-    parser.epilog = "Any other option goes to JupyterLab."
+    parser.epilog = "Any other option goes to JupyterLab, as in --no-browser or --ip=127.0.0.1."
     parser.set_defaults(passed_on=[])
+    parser.allow_abbrev = False
+    for name in JUPYTER_OPTIONS:
+        joined = f"--{name}={{}}".format
+        parser.add_argument(
+            f"--{name}", type=joined, action="append", dest="passed_on", help=argparse.SUPPRESS
+        )
     return lab
 
 
 def place(folder: Path) -> str:
     """Of the lessons that are begun, the file that was saved last."""
     begun = [
-        folder / f"{name}.ipynb"
-        for name, copy in editions.copies_in(folder).items()
-        if any(cell.get("execution_count") for cell in copy.cells) or editions.answers(name, copy)
+        path
+        for path, copy in copies_in(folder).items()
+        if any(cell.get("execution_count") or copy.touched(cell) for cell in copy.notebook.cells)
     ]
     return max(begun, key=os.path.getmtime).name if begun else f"{lesson_names()[0]}.ipynb"
 
@@ -96,7 +127,11 @@ def place(folder: Path) -> str:
 def lab(args: argparse.Namespace) -> int:
     from clinic.jupyter.server import serve
 
+    for option, following in pairwise([*args.passed_on, "--"]):
+        # `--ServerApp.token abc` would otherwise make a workspace called "abc".
+        if re.fullmatch(r"--\w+\.[\w.]+", option) and following.startswith("-"):
+            raise ValueError(f"Write this option and its value as one word: {option}=VALUE")
     init(args)
     folder = find_workspace(args.folder)
-    serve(folder, place(folder), args.port, args.passed_on + ["--no-browser"] * args.no_browser)
+    serve(folder, place(folder), args.port, args.passed_on)
     return 0

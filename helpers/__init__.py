@@ -4,7 +4,3 @@ Each topic is imported by name (`helpers.federated`, `helpers.hdf5`, `helpers.wi
 `helpers.sokoban`), so that importing one does not load what the others need. A file with no
 underscore in its path is written to be read from top to bottom.
 """
-
-from helpers import _released
-
-_released.forward()

@@ -1,64 +1,33 @@
 """Exercises, and the verdict on an answer to one."""
 
 import _thread
-import html
+import re
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import clinic.exercises.solutions as solutions
 from clinic.exercises.calls import Failure
-from helpers._paths import NOTEBOOKS
+from clinic.exercises.results import Result
+from clinic.parts import all_parts, lesson_names
 
-PARTS = Path(__file__).parents[1] / "parts"
-PATIENCE = 20  # seconds that `check` waits before it suspects an endless loop
+CPU_SECONDS = (
+    30  # that `check` allows before it suspects an endless loop; a patient gets four times
+)
 STANDING_IN = "Until yours passes, `{}` is the course's solution from here on."
+RUN_THE_CELLS_ABOVE = (
+    "It needs `{}` from a cell above, which has not run since the kernel started. Click here, "
+    "choose Run ▸ Run All Above Selected Cell, and then run this cell again."
+)
 
 Answer = Callable[..., Any]
-Status = Literal["passed", "failed", "not attempted"]
 OWN: dict[str, "Exercise"] = {}  # the exercises of instructors' own lessons, once imported
-
-
-@dataclass(frozen=True, repr=False)
-class Result:
-    """The verdict on one answer. It is true if the answer passed, and shows itself in a cell."""
-
-    exercise: str
-    status: Status
-    message: str = ""
-    details: dict[str, str] = field(default_factory=dict)
-    footnote: str = ""
-
-    def __bool__(self) -> bool:
-        return self.status == "passed"
-
-    def __repr__(self) -> str:
-        headline = f"{self.exercise}: {self.status}. {self.message}".strip()
-        return "\n".join([headline, *self._rows(), self.footnote]).rstrip()
-
-    def _rows(self) -> list[str]:
-        return [f"  {label + ':':9} {value}" for label, value in self.details.items()]
-
-    def _repr_html_(self) -> str:
-        mark, colour = {
-            "passed": ("✓", "#009E73"),
-            "failed": ("✗", "#C1272D"),
-            "not attempted": ("○", "#767676"),
-        }[self.status]
-        rows, note = html.escape("\n".join(self._rows())), html.escape(self.footnote)
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore" style="border-left: 4px solid {colour}; '
-            f'background: {colour}18; padding: 0.5em 0.8em">'
-            f"<b>{mark} {self.exercise}: {self.status}.</b> {html.escape(self.message)}"
-            + (f'<pre style="background: none; white-space: pre-wrap">{rows}</pre>' if rows else "")
-            + (f'<div style="opacity: 0.7">{note}</div>' if note else "")
-            + "</div>"
-        )
 
 
 @dataclass(frozen=True)
@@ -68,11 +37,16 @@ class Exercise:
     name: str
     lesson: str
     points: int
-    verify: Callable[[Answer], None]
+    verify: Callable[..., None]
+    on_call: bool = False  # `verify` then takes the learner's patient, after the answer
 
-    def judge(self, answer: Answer) -> Result:
+    @property
+    def seconds(self) -> float:
+        return CPU_SECONDS * (4 if self.on_call else 1)
+
+    def judge(self, answer: Answer, patient: Any = None) -> Result:
         try:
-            self.verify(answer)
+            self.verify(answer, patient) if self.on_call else self.verify(answer)
         except NotImplementedError:
             advice = "Write your answer in the cell above, run it, then run this cell again."
             return Result(self.name, "not attempted", advice)
@@ -86,21 +60,33 @@ class Exercise:
             return Result(self.name, "failed", message)
         return Result(self.name, "passed")
 
-    def judge_in_time(self, answer: Answer) -> Result:
+    def judge_in_time(self, answer: Answer, patient: Any = None) -> Result:
         try:
-            with _time_limit(PATIENCE):
-                return self.judge(answer)
+            with time_limit(self.seconds):
+                return self.judge(answer, patient)
         except TimeoutError:
-            message = f"It was still running after {PATIENCE} seconds. Does a loop never end?"
+            message = f"It computed for over {self.seconds:g} seconds. Does a loop never end?"
             return Result(self.name, "failed", message)
+
+
+def _name_taken(first: Exercise, second: Exercise) -> ValueError:
+    where = f"one in {first.lesson} and one in {second.lesson}"
+    return ValueError(f"Two exercises are named `{first.name}`, {where}. Rename one of them.")
 
 
 def exercise(lesson: str, points: int = 1) -> Callable[[Callable[[Answer], None]], Exercise]:
     """Make a check into an exercise of `lesson`. It is named as the learner's function is."""
 
     def declare(verify: Callable[[Answer], None]) -> Exercise:
-        declared = Exercise(verify.__name__, lesson, points, verify)
-        if not (NOTEBOOKS / f"{lesson}.ipynb").exists():
+        declared, file = Exercise(verify.__name__, lesson, points, verify), sys._getframe(1)
+        above = file.f_locals.get(declared.name)
+        if isinstance(above, Exercise):  # Unless the file is only being loaded again, it has two.
+            if any(code is above.verify.__code__ for code in file.f_code.co_consts):
+                raise _name_taken(above, declared)
+        if lesson not in lesson_names():
+            other = (all_exercises() | OWN).get(declared.name, declared)
+            if other.lesson != lesson:
+                raise _name_taken(other, declared)
             OWN[declared.name] = declared
             home = Path(verify.__globals__.get("__file__", "")).parent.resolve()
             if (home / f"{lesson}.ipynb").exists():  # Private checks may be kept elsewhere.
@@ -111,24 +97,29 @@ def exercise(lesson: str, points: int = 1) -> Callable[[Callable[[Answer], None]
 
 
 def all_exercises() -> dict[str, Exercise]:
-    """The course's exercises, by name: those in each part's `checks*.py`."""
-    files = sorted(PARTS.glob("*/checks*.py"))
-    modules = [import_module(f"clinic.parts.{file.parent.name}.{file.stem}") for file in files]
-    found = [v for module in modules for v in vars(module).values() if isinstance(v, Exercise)]
-    return {e.name: e for e in sorted(found, key=lambda e: e.lesson)}
+    """The course's exercises by name, in the order of the lessons."""
+    found: dict[str, Exercise] = {}
+    for module in (module for part in all_parts().values() for module in part.checks):
+        for value in vars(import_module(f"clinic.parts.{module}")).values():
+            if isinstance(value, Exercise) and found.setdefault(value.name, value) is not value:
+                raise _name_taken(found[value.name], value)
+    return dict(sorted(found.items(), key=lambda item: item[1].lesson))
 
 
 @contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """Raise TimeoutError if the block runs too long. A timer does this on Windows too."""
-    expired = threading.Event()
+def time_limit(seconds: float) -> Iterator[None]:
+    """Raise TimeoutError once the block has computed for this long. Waiting for a core is free."""
+    done, expired = threading.Event(), threading.Event()
+    cpu, clock = time.process_time(), time.monotonic()
 
-    def interrupt() -> None:
-        expired.set()
-        _thread.interrupt_main()
+    def watch() -> None:
+        while not done.wait(0.1):
+            # Many threads at once can use CPU time faster than the clock runs.
+            if min(time.process_time() - cpu, time.monotonic() - clock) > seconds:
+                expired.set()
+                return _thread.interrupt_main()
 
-    timer = threading.Timer(seconds, interrupt)
-    timer.start()
+    threading.Thread(target=watch, daemon=True).start()
     try:
         yield
     except KeyboardInterrupt:
@@ -136,27 +127,27 @@ def _time_limit(seconds: float) -> Iterator[None]:
             raise
         raise TimeoutError from None
     finally:
-        timer.cancel()
+        done.set()
 
 
 def verdict(chosen: Exercise, answer: Answer, namespace: dict[str, Any], use: bool) -> Result:
     """Judge an answer. With `use`, leave under its name one that passes: it, or the solution."""
     answer = solutions.own(answer)
     with solutions.on_its_own(chosen.name, answer, namespace):
-        result = chosen.judge_in_time(answer)
+        result = chosen.judge_in_time(answer, getattr(namespace.get("case"), "_patient", None))
     if not use:
         return result
     if result:
         namespace[chosen.name] = answer
         return replace(result, message="The cells below run your code.")
-    if chosen.name not in solutions.current_edition(chosen.lesson):  # a handout without them
+    if chosen.name not in solutions.solution_cells(chosen.lesson):  # a handout without them
         return replace(result, footnote="The cells below need this to pass.")
     solutions.stand_in(chosen.lesson, chosen.name, namespace, answer)
     return replace(result, footnote=STANDING_IN.format(chosen.name))
 
 
 def check(answer: Answer, solution: bool = False, use: bool = False) -> Result:
-    """Judge your answer to an exercise. With `solution=True`, also show the worked solution.
+    """Judge your answer, and show the verdict. With `solution=True`, show the solution too.
 
     With `use=True` the lesson goes on with your function if it passes, and otherwise with the
     worked solution, which takes over the name until you run your own definition again.
@@ -171,9 +162,20 @@ def check(answer: Answer, solution: bool = False, use: bool = False) -> Result:
             "check(name), not check(name(...)) or check('name'). A lesson of your own must "
             "import the file that holds its checks."
         )
+    chosen = exercises[names[0]]
     if solution:
-        solutions.show_solution(exercises[names[0]].lesson, names[0])
-    return verdict(exercises[names[0]], answer, namespace, use)
+        solutions.show_solution(chosen.lesson, chosen.name)
+    result = verdict(chosen, answer, namespace, use)
+    missing = re.search(r"name '(\w+)' is not defined", result.message)
+    if missing and missing[1] in solutions.names_above(chosen.lesson, chosen.name):
+        result = Result(
+            chosen.name,
+            "not checked",
+            RUN_THE_CELLS_ABOVE.format(missing[1]),
+            footnote=result.footnote,
+        )
+    result.show()
+    return result
 
 
 def assert_passes(name: str, answer: Answer, use: bool = False) -> None:

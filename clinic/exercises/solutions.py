@@ -4,13 +4,14 @@ import json
 import linecache
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
+from symtable import symtable
 from typing import Any
 
 from helpers._paths import NOTEBOOKS
 
-FIRST_EDITION = Path(__file__).with_name("first_edition.json")
 CHECK = re.compile(r"check\((?P<name>\w+)(?P<use>, use=True)?\)")  # an exercise's third cell
 SOLUTION = re.compile(
     r"^(?P<indent> *)### BEGIN SOLUTION\n(?P<body>.*?)\n *### END SOLUTION$", re.M | re.S
@@ -42,22 +43,27 @@ def code_cells(lesson: str, tag: str = "") -> list[str]:
 
 
 def checked_in(lesson: str) -> list[str]:
-    """The exercises that a lesson sets today, in order, a patient's repair among them."""
+    """The exercises that a lesson sets, in order, a patient's repair among them."""
     return [match["name"] for source in code_cells(lesson) if (match := CHECK.fullmatch(source))]
 
 
-def current_edition(lesson: str) -> dict[str, str]:
+def solution_cells(lesson: str) -> dict[str, str]:
     """The cells that hold a lesson's worked solutions, by exercise."""
     return {name: source for source in code_cells(lesson) if (name := exercise_name(source))}
 
 
-def first_edition(lesson: str) -> dict[str, str]:
-    """The same for the lesson as it was first released. Learners' workspaces still hold these."""
-    return json.loads(FIRST_EDITION.read_bytes()).get(lesson, {})
+def names_above(lesson: str, name: str) -> set[str]:
+    """The names that a lesson's cells define before the check of an exercise."""
+    names: set[str] = set()
+    for source in takewhile(lambda cell: not cell.startswith(f"check({name}"), code_cells(lesson)):
+        with suppress(SyntaxError):  # IPython's own syntax defines nothing that an answer needs.
+            symbols = symtable(source, lesson, "exec").get_symbols()
+            names |= {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+    return names
 
 
 def worked_solution(lesson: str, name: str) -> str:
-    cells = first_edition(lesson) | current_edition(lesson)
+    cells = solution_cells(lesson)
     if code_cells(lesson, "patient"):
         raise ValueError("Each patient is different, so none has a worked solution: case.hint()")
     if name not in cells:

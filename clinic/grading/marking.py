@@ -14,14 +14,14 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from clinic.exercises import Exercise, Result
-from clinic.exercises.solutions import checked_in, first_edition
+from clinic.exercises.solutions import checked_in
 from clinic.grading.checks import load_checks
 from clinic.grading.files import File, files_in
 from clinic.grading.running import Verdicts, borrowed, judge
 from clinic.grading.students import on_roster
 from clinic.grading.submissions import Submission, read_submission
 from clinic.grading.supervisor import Limits, Supervisor
-from clinic.patients.dealing import PART_OF
+from clinic.parts import on_call_lessons
 from clinic.patients.roster import seed_of
 
 Class = dict[str, list[Submission]]  # each student's files
@@ -71,7 +71,7 @@ def lessons_set(students: Class, exercises: list[Exercise]) -> list[str]:
 
 def _edition(lesson: str, first: bool, exercises: list[Exercise]) -> list[Exercise]:
     """A lesson's exercises, in order, as first released or as they are now."""
-    old, new = list(first_edition(lesson)), checked_in(lesson)
+    old, new = list(checked_in(lesson)), checked_in(lesson)
     own = {e.name: e for e in exercises if e.lesson == lesson}
     private = [name for name in own if name not in old + new]
     return [own[n] for n in dict.fromkeys((old if first and old else new) + private) if n in own]
@@ -130,7 +130,11 @@ def _best(versions: list[tuple[Job, Verdicts]], roster: list[str]) -> tuple[Job,
         result, cell = verdicts[exercise.name]
         taken = result.status != "not attempted" and borrowed(job.notebook, exercise, cell)
         flags = [f"it uses the course's own {', '.join(taken)}"] if taken else []
-        flags += _wrong_patient(job.student, job.notebook, roster) if job.lesson in PART_OF else []
+        flags += (
+            _wrong_patient(job.student, job.notebook, roster)
+            if job.lesson in on_call_lessons()
+            else []
+        )
         marks.append(Mark(job.student, exercise, result, tuple(flags), note))
     return job, marks
 

@@ -3,7 +3,7 @@
 import re
 
 from clinic.exercises import Exercise, Result
-from clinic.exercises.solutions import CHECK, code_cells, current_edition
+from clinic.exercises.solutions import CHECK, code_cells, solution_cells
 from clinic.grading.answers import cells_checking, course_names, needs, statements
 from clinic.grading.submissions import Submission
 from clinic.grading.supervisor import Supervisor
@@ -25,7 +25,7 @@ def borrowed(notebook: Submission, exercise: Exercise, cell: int) -> list[str]:
 
 def _needed(notebook: Submission, exercise: Exercise) -> set[int]:
     """The cells that an exercise's answers need, or the solution that may stand in for them."""
-    worked = statements([current_edition(exercise.lesson).get(exercise.name, "")])
+    worked = statements([solution_cells(exercise.lesson).get(exercise.name, "")])
     also = {name for statement in worked for name in statement.reads}
     return {
         statement.cell

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from clinic import lessons
 from clinic.exercises import Exercise
-from clinic.exercises.solutions import checked_in, code_cells, first_edition, lesson_file
+from clinic.exercises.solutions import checked_in, code_cells, lesson_file
 from clinic.grading.answers import Statement, cells_checking, fingerprint, statements
 from clinic.grading.files import LARGEST_FILE, File
-from clinic.patients.dealing import PART_OF
+from clinic.parts import on_call_lessons
 
 MOST_CODE = 1_000_000  # characters
 RELEASED_CELLS = Path(__file__).with_name("released_cells.json")  # their fingerprints, by lesson
@@ -41,7 +41,11 @@ class Submission:
     def worked_on(self, exercise: Exercise) -> bool:
         """Whether an answer was begun. A patient's repair may be in any function."""
         return any(
-            (exercise.name in s.sets or exercise.lesson in PART_OF and s.kind == "definition")
+            (
+                exercise.name in s.sets
+                or exercise.lesson in on_call_lessons()
+                and s.kind == "definition"
+            )
             and ("raise NotImplementedError" not in s.code or "return" in s.code)
             for s in self.code
             if s.cell not in self.course_cells
@@ -49,7 +53,7 @@ class Submission:
 
     def is_first_edition(self, lesson: str) -> bool | None:
         """Whether it holds the lesson as first released, or None if nothing in it tells."""
-        first, current = set(first_edition(lesson)), set(checked_in(lesson))
+        first, current = set(checked_in(lesson)), set(checked_in(lesson))
         if any(s.code.startswith("from helpers.exercises import") for s in self.code):
             return True
         if any(map(self.answers, current - first)):
@@ -101,7 +105,7 @@ def _lessons_of(submission: Submission, exercises: list[Exercise]) -> list[str]:
     its_own = {name for s in statements(code_cells(best)) for name in s.sets}
     written = {name for s in submission.code if s.kind == "definition" for name in s.sets} - its_own
     # A patient's names are everyday ones, such as `backtest`, so it takes a check to show one.
-    written -= {e.name for e in held if e.lesson in PART_OF}
+    written -= {e.name for e in held if e.lesson in on_call_lessons()}
     others = [
         e.lesson for e in held if e.name in written or cells_checking(e.name, submission.code)
     ]

@@ -188,7 +188,7 @@ class Sitting:
 
         vars(builtins).update(__import__=untimed_import, input=_no_input)
         # However a notebook reaches `check`, it ends here, with the instructor's checks.
-        Exercise.judge_in_time = lambda e, answer: self.judge(e.name, answer)  # type: ignore
+        Exercise.judge_in_time = lambda e, answer, patient: self.judge(e.name, answer)  # type: ignore
         self.top_to_bottom()
         self.second_look()
         report(self.folder, finished=True)

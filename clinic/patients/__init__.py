@@ -1,10 +1,10 @@
-"""Patients: working scripts that are wrong, a different one for each seed.
+"""Patients: pipelines that run and are wrong, a different one for each seed.
 
-A part's healthy script is the cells tagged `patient` in its worked on-call lesson. Its faults are
-the edits in `parts/<part>/faults.py`, and its checks are in `parts/<part>/checks_patient.py`.
+A patient has one fault in its data and one in its script. docs/parts.md says how to write them.
 """
 
-from clinic.patients.bedside import Case, diagnosis_of
-from clinic.patients.dealing import Fault
+from clinic.patients.case import Case
+from clinic.patients.checks import patient_checks
+from clinic.patients.dealing import Fault, Patient, Pipeline, deal
 
-__all__ = ["Case", "Fault", "diagnosis_of"]
+__all__ = ["Case", "Fault", "Patient", "Pipeline", "deal", "patient_checks"]

@@ -5,26 +5,25 @@ from pathlib import Path
 
 from clinic import lessons
 from clinic.cli import Run
-from clinic.patients.dealing import LESSONS
+from clinic.parts import all_parts, on_call_lessons
 
 
 def command(parser: argparse.ArgumentParser) -> Run:
-    parser.add_argument("part", choices=LESSONS, metavar="PART", help=", ".join(LESSONS))
+    parts = on_call_lessons().values()
+    parser.add_argument("part", choices=parts, metavar="PART", help=", ".join(parts))
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--seed", type=int, required=True, metavar="N", help="the patient's number")
-    parser.add_argument("--solved", action="store_true", help="write it repaired and diagnosed")
+    parser.add_argument("--solved", action="store_true", help="write it investigated and repaired")
     return run
 
 
 def run(args: argparse.Namespace) -> int:
-    lesson = LESSONS[args.part]
+    lesson = all_parts()[args.part].patient
+    name = f"{lesson}_{args.seed}"
     if args.solved:
-        name, notebook = f"{lesson}_{args.seed}_solved", lessons.solved_copy(lesson, args.seed)
+        name, notebook = f"{name}_solved", lessons.solved_copy(lesson, args.seed)
     else:
-        name, notebook = (
-            f"{lesson}_{args.seed}",
-            lessons.learner_copy(lesson, False, seed=args.seed),
-        )
+        notebook = lessons.learner_copy(lesson, tff=False, seed=args.seed)
     if (args.folder / f"{name}.ipynb").exists():
         raise ValueError(f"{args.folder / name}.ipynb is already there, and was left untouched.")
     lessons.write_new(args.folder, {name: notebook})

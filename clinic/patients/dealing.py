@@ -1,83 +1,120 @@
-"""Which faults a seed deals, and the notebook that has them."""
+"""What a part's patients can suffer from, and which faults and data a seed deals."""
 
 import json
 import random
-from collections.abc import Iterable
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from importlib import import_module
-from itertools import combinations
-from types import ModuleType
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any
 
-if TYPE_CHECKING:  # It is slow to import, and every `check` loads this module.
-    from nbformat import NotebookNode
+import numpy as np
 
-LESSONS = {
-    "federated": "13_on_call_federated",
-    "hdf5": "14_on_call_hdf5",
-    "windows": "15_on_call_windows",
-    "selfplay": "16_on_call_selfplay",
-}
-PART_OF = {lesson: part for part, lesson in LESSONS.items()}
-DIAGNOSIS = '''\
-def {part}_diagnosis(patient={seed}):
-    """A list of this patient's faults, by their names above. Leave its number as it is."""
-    ### BEGIN SOLUTION
-    return {names}
-    ### END SOLUTION'''
+from clinic.parts import on_call_lessons
+
+Random = np.random.RandomState  # Unlike `default_rng`, it draws the same in every NumPy version.
+Measurement = dict[str, Any]  # Each value is a whole number, a word, or a sorted list of them.
+Plant = Callable[[Any, Random], tuple[Any, Measurement]]  # sound data in, faulty data out
+Symptoms = dict[str, str]  # for each promise that was tested: what went wrong, or ""
 
 
 @dataclass(frozen=True)
 class Fault:
-    """A slip, as an edit to the healthy script."""
+    """A fault in the script, which has `edits`, or in its data, which has `plant`."""
 
-    name: str  # as in the lesson's list of diagnoses
-    edits: dict[str, str]  # text that occurs once, inside a function, and what takes its place
-    complaint: str  # in the owner's words; true beside any other fault that it can be dealt with
-    experiment: str  # the first hint
+    name: str
+    complaint: str  # in the owner's words; true beside any fault that it can be dealt with
+    hints: tuple[str, str, str]  # an experiment, a sharper one, and the cause
+    breaks: str  # the promise that the judge finds broken until this fault is repaired
+    edits: dict[str, str] = field(default_factory=dict)  # text that occurs once: what replaces it
+    plant: Plant | None = None
     clashes: tuple[str, ...] = ()  # faults that it hides or overlaps, and is never dealt with
 
 
-def ward(part: str) -> ModuleType:
-    """A part's `FAULTS`, and its `measure(entry)`, which scores a script's main function."""
-    if part not in LESSONS:
-        raise ValueError(f"There is no part {part!r}. Choose from: {', '.join(LESSONS)}.")
-    return import_module(f"clinic.parts.{part}.faults")
+@dataclass(frozen=True)
+class Pipeline:
+    """A part's script: how it can go wrong, and how to tell."""
+
+    entry: str  # the name of its main function
+    faults: list[Fault]
+    variants: list[tuple[str, ...]]  # text of the script, then other ways to write the same thing
+    data: Callable[[Random], Any]  # makes sound data
+    judge: Callable[[Callable[..., Any], Plant], Symptoms]  # tries a main function on other data
+    measure: Callable[[Callable[..., Any], Any], dict[str, float]]  # scores one, by axis label
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """All that a seed can deal: the name of a fault in the data, and of one in the script."""
+        return [
+            (data.name, script.name)
+            for data in self.faults
+            for script in self.faults
+            if data.plant and script.edits
+            if data.name not in script.clashes and script.name not in data.clashes
+        ]
 
 
-def hands(part: str) -> list[tuple[Fault, ...]]:
-    """Everything that a seed can deal: each fault alone, and each pair that does not clash."""
-    faults = ward(part).FAULTS
-    pairs = combinations(faults, 2)
-    agreed = [(a, b) for a, b in pairs if a.name not in b.clashes and b.name not in a.clashes]
-    return [*((fault,) for fault in faults), *agreed]
+def pipeline_of(part: str) -> Pipeline:
+    if part not in (known := on_call_lessons().values()):
+        raise ValueError(f"There is no part {part!r}. Choose from: {', '.join(known)}.")
+    return import_module(f"clinic.parts.{part}.faults").PIPELINE
 
 
-def deal(part: str, seed: int) -> tuple[Fault, ...]:
-    # Python promises the same `random()` for a seed in every version, but not the same `choice()`.
-    possible = hands(part)
-    return possible[int(random.Random(f"{part} {seed}").random() * len(possible))]
+def _hash(*words: object) -> int:
+    return zlib.crc32(" ".join(map(str, words)).encode())
 
 
-def infected(source: str, faults: Iterable[Fault]) -> str:
-    for fault in faults:
-        for healthy, broken in fault.edits.items():
-            source = source.replace(healthy, broken)
-    return source
+def random_for(*words: object) -> Random:
+    return Random(_hash(*words))
 
 
-def admit(notebook: "NotebookNode", part: str, seed: int, solved: bool = False) -> None:
-    """Put a seed's patient into a part's on-call lesson. If `solved`, its script stays healthy."""
-    faults = deal(part, seed)
-    complaint = " ".join(fault.complaint for fault in faults)
-    names = json.dumps([fault.name for fault in faults])
-    written = {
-        "complaint": f"**Patient {seed}.** Its owner writes:\n\n> {complaint}",
-        "case": f'case = Case("{part}", patient={seed})',
-        "diagnosis": DIAGNOSIS.format(part=part, seed=seed, names=names),
-    }
-    for cell in notebook.cells:
-        for tag in cell.metadata.get("tags", []):
-            if tag == "patient" and not solved:
-                cell.source = infected(cell.source, faults)
-            cell.source = written.get(tag, cell.source)
+@dataclass(frozen=True)
+class Patient:
+    """Its faults are recorded by name, so a course with more faults leaves it as it is."""
+
+    part: str
+    seed: int
+    fault_names: tuple[str, ...]
+
+    @property
+    def faults(self) -> list[Fault]:
+        known = {fault.name: fault for fault in pipeline_of(self.part).faults}
+        if missing := set(self.fault_names) - set(known):
+            raise ValueError(f"This version of the course has no fault {min(missing)!r}.")
+        return [known[name] for name in self.fault_names]
+
+    @property
+    def plant(self) -> Plant:
+        """What puts this patient's kind of fault into data. It may have none."""
+        return next((f.plant for f in self.faults if f.plant), lambda data, rng: (data, {}))
+
+    def data(self) -> tuple[Any, Measurement]:
+        """Its data, and the measurement that says exactly what is wrong with them."""
+        sound = pipeline_of(self.part).data(random_for(self.part, self.seed, "data"))
+        return self.plant(sound, random_for(self.part, self.seed, "fault"))
+
+    def code(self, names: Iterable[str]) -> str:
+        """Faults in a form that a notebook can show without giving them away."""
+        return "-".join(f"{_hash(self.part, self.seed, name):08x}" for name in names)
+
+
+def deal(part: str, seed: int) -> Patient:
+    pairs = pipeline_of(part).pairs() or [(f.name,) for f in pipeline_of(part).faults]  # TEMPORARY
+    return Patient(part, seed, pairs[random_for(part, seed).randint(len(pairs))])
+
+
+def held_patient(part: str, seed: int, code: str = "") -> Patient:
+    """The patient that a notebook's `Case(part, seed, code)` stands for."""
+    blank = Patient(part, seed, ())
+    names = {blank.code([fault.name]): fault.name for fault in pipeline_of(part).faults}
+    if code and set(code.split("-")) <= set(names):
+        return Patient(part, seed, tuple(names[word] for word in code.split("-")))
+    # Version 0.1 stored only the seed, which chose from these lists.
+    lists = json.loads(Path(__file__).with_name("released.json").read_bytes())
+    if code or part not in lists:
+        raise ValueError(
+            "The patient's number and code do not belong together. Put this line back as it was. "
+            f"For another patient, run: clinic patient {part} . --seed {seed}"
+        )
+    chosen = int(random.Random(f"{part} {seed}").random() * len(lists[part]))
+    return Patient(part, seed, tuple(lists[part][chosen].split()))

@@ -103,7 +103,7 @@ def write_sources(source: Path, downloads: Path, url: str) -> None:
         (source / path.name).write_text(filled, "utf-8")
     parts = {"Start": ["run"]}
     for name in lessons.lesson_names():
-        lessons.write_whole(copy := downloads / f"{name}.ipynb", download(name, url, wheel))
+        lessons.write_notebook(copy := downloads / f"{name}.ipynb", download(name, url, wheel))
         nbformat.write(page(name, copy.read_bytes()), source / "notebooks" / copy.name)
         part = PARTS[max(first for first in PARTS if first <= name)]
         parts.setdefault(part, []).append(f"notebooks/{name}")

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import zipfile
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -13,29 +12,21 @@ import pytest
 from clinic.exercises import all_exercises
 from clinic.exercises.solutions import (
     CHECK,
-    current_edition,
     define,
     exercise_name,
-    first_edition,
     without_solution,
 )
 from clinic.grading.answers import needs, statements
-from clinic.patients.dealing import PART_OF
 from helpers._paths import NOTEBOOKS
 from tests.exercises.attempts import ATTEMPTS
-from tests.released.record import HERE
 
 for file in sorted(Path(__file__).parent.glob("answers_*.py")):
     import_module(f"tests.exercises.{file.stem}")
 
 # A patient's two exercises are tested in tests/patients.
-EXERCISES = {name: e for name, e in all_exercises().items() if e.lesson not in PART_OF}
+EXERCISES = {name: e for name, e in all_exercises().items() if not e.on_call}
 each_exercise = pytest.mark.parametrize(
     "exercise", EXERCISES.values(), ids=lambda e: f"{e.lesson}-{e.name}"
-)
-CURRENT = [e for e in EXERCISES.values() if e.name in current_edition(e.lesson)]
-each_current_exercise = pytest.mark.parametrize(
-    "exercise", CURRENT, ids=lambda e: f"{e.lesson}-{e.name}"
 )
 
 
@@ -44,25 +35,9 @@ def read(lesson):
     return nbformat.read(NOTEBOOKS / f"{lesson}.ipynb", 4).cells
 
 
-def cells_of(exercise):
-    """The cells of the exercise's lesson: for a retired one, as the lesson was released."""
-    if exercise not in CURRENT:
-        return released_cells_of(exercise)
-    return read(exercise.lesson)
-
-
-def released_cells_of(exercise):
-    with zipfile.ZipFile(HERE / "workspace.zip") as workspace:
-        cells = nbformat.reads(workspace.read(f"{exercise.lesson}.ipynb").decode(), 4).cells
-    for cell in cells:  # The workspace is solved, and has no markers.
-        if re.search(rf"^def {exercise.name}\(", cell.source, re.M):
-            cell.source = first_edition(exercise.lesson)[exercise.name]
-    return cells
-
-
 def behind(exercise, edit=str, whole=False):
     """The statements that an answer needs, and the code cells that they are in."""
-    cells = [c for c in cells_of(exercise) if c.cell_type == "code"]
+    cells = [c for c in read(exercise.lesson) if c.cell_type == "code"]
     [at] = [i for i, c in enumerate(cells) if exercise_name(c.source) == exercise.name]
     code = statements(edit(cell.source) for cell in cells)
     needed = needs(exercise.name, at, code, range(len(cells) * whole))
@@ -110,9 +85,9 @@ def test_the_verdict_on_an_attempt(attempt):
         assert attempt.message in result.message, result
 
 
-@each_current_exercise
+@each_exercise
 def test_it_states_its_difficulty_minutes_and_hints_and_is_checked(exercise):
-    cells = cells_of(exercise)
+    cells = read(exercise.lesson)
     [at] = [i for i, c in enumerate(cells) if exercise_name(c.source) == exercise.name]
     task = cells[at - 1].source
     assert re.search(
@@ -122,18 +97,18 @@ def test_it_states_its_difficulty_minutes_and_hints_and_is_checked(exercise):
     assert CHECK.fullmatch(cells[at + 1].source)["name"] == exercise.name
 
 
-@each_current_exercise
+@each_exercise
 def test_it_is_defined_once_and_a_grader_can_skip_the_experiments(exercise):
-    code = statements(c.source for c in cells_of(exercise) if c.cell_type == "code")
+    code = statements(c.source for c in read(exercise.lesson) if c.cell_type == "code")
     assert len([s for s in code if exercise.name in s.sets]) == 1
     tags = {tag for c in behind(exercise, whole=True)[1] for tag in c.metadata.get("tags", [])}
     assert not tags & {"nbval-ignore-output", "needs-tff"}
 
 
-@each_current_exercise
+@each_exercise
 def test_later_cells_call_the_answer_just_where_its_check_hands_it_on(exercise):
-    cells = cells_of(exercise)
+    cells = read(exercise.lesson)
     [at] = [i for i, c in enumerate(cells) if exercise_name(c.source) == exercise.name]
     later = [ast.parse(cell.source) for cell in cells[at + 2 :] if cell.cell_type == "code"]
-    read = {node.id for tree in later for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    assert (exercise.name in read) == bool(CHECK.fullmatch(cells[at + 1].source)["use"])
+    used = {node.id for tree in later for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    assert (exercise.name in used) == bool(CHECK.fullmatch(cells[at + 1].source)["use"])

@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from clinic.exercises import Call, call, exercise
+from clinic.exercises import Call, call
 from clinic.exercises.checking import Answer
 from clinic.parts.federated import plain
-from clinic.patients import diagnosis_of
 
 SETTINGS = dict(cohort_size=3, learning_rate=0.3, batch_size=25, epochs=2, momentum=0.6, seed=4)
 WIDTH = 6  # inputs
-
-federated_diagnosis = diagnosis_of("federated")
 
 
 def _probabilities(weights: plain.Weights, x: np.ndarray) -> np.ndarray:
@@ -78,7 +75,6 @@ def _apart(got: plain.Weights, expected: plain.Weights) -> float:
     return max(np.abs(got[k] - expected[k]).max() / np.abs(expected[k]).max() for k in (0, 1))
 
 
-@exercise("13_on_call_federated", points=3)
 def run_federated_job(job: Answer) -> None:
     # Any order of the examples must pass: so one batch, or all alike, or steps too small to matter.
     alone = "A single client's round does not give the weights that its own training should."

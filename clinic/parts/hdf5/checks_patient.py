@@ -6,8 +6,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from clinic.exercises.calls import Failure, call
-from clinic.exercises.checking import Answer, exercise
-from clinic.patients import diagnosis_of
+from clinic.exercises.checking import Answer
 from helpers.hdf5 import open_clients
 
 SIZES = [131, 90, 150, 64, 128, 101, 77, 140, 95, 83, 121, 107, 70]  # The last office withdraws.
@@ -15,8 +14,6 @@ SCANNERS = [(12, 4095), (8, 0), (8, 255), (12, 0), (8, 0)]  # bits and paper
 FORWARDED = 20  # scans that an office shares with the one five places before it
 REPORTED, FRESH = "reported accuracy (%)", "accuracy on fresh digits (%)"
 BAD_ROWS, MISREPORTED = "bad rows in the files", "offices misreported"
-
-hdf5_diagnosis = diagnosis_of("hdf5")
 
 
 def _examine(answer: Answer) -> tuple[dict[str, float], list[str]]:
@@ -89,7 +86,6 @@ def measure(answer: Answer) -> dict[str, float]:
     return _examine(answer)[0]
 
 
-@exercise("14_on_call_hdf5", points=3)
 def export_and_train(answer: Answer) -> None:
     for symptom in _examine(answer)[1]:
         raise Failure(symptom)

@@ -8,9 +8,8 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from clinic.exercises import Failure, call, exercise
+from clinic.exercises import Failure, call
 from clinic.exercises.checking import Answer
-from clinic.patients import diagnosis_of
 
 Books = tuple[int, ...]
 Advise = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -125,7 +124,6 @@ def symptom_in(found: dict[str, float]) -> str | None:
     return next((message.format(**found) for message, holds in sound.items() if not holds), None)
 
 
-@exercise("16_on_call_selfplay", points=3)
 def self_play(answer: Answer) -> None:
     trained = examine(answer)
     if symptom := symptom_in(trained):
@@ -137,6 +135,3 @@ def self_play(answer: Answer) -> None:
                 f"It reports {reported:.0%} for an untrained network, and an independent test of "
                 f"the one that it returns for rounds=0 gives {control['true']:.0%}."
             )
-
-
-selfplay_diagnosis = diagnosis_of("selfplay")

@@ -1,1 +1,10 @@
-"""Lesson 00."""
+"""The first lesson, which every part builds on."""
+
+from clinic.parts import Part
+
+PART = Part(
+    name="start",
+    title="Start",
+    lessons=("00_start_here",),
+    checks=("start.checks",),
+)

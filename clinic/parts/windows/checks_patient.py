@@ -6,15 +6,12 @@ import numpy as np
 import pandas as pd
 
 from clinic.exercises.calls import Failure
-from clinic.exercises.checking import Answer, exercise
-from clinic.patients import diagnosis_of
+from clinic.exercises.checking import Answer
 
 LENGTH, HORIZON, HOUR = 24, 6, np.timedelta64(1, "h")
 MEMORY = 96  # hours: how far back the lesson lets a forecast read
 READINGS = ["temp", "dewp", "pressure"]
 KEY = ["origin", "issued"]
-
-windows_diagnosis = diagnosis_of("windows")
 
 
 def _made_up_weather() -> tuple[pd.DataFrame, pd.Timestamp, pd.Timestamp]:
@@ -58,7 +55,6 @@ def _require(condition: Any, symptom: str) -> None:
         raise Failure(symptom, input="a made-up table of two stations")
 
 
-@exercise("15_on_call_windows", points=3)
 def backtest(answer: Answer) -> None:
     table, cut, now = _made_up_weather()
     result = answer(table.copy(), cut)

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from clinic.exercises.checking import Answer
+from clinic.parts.windows.checks_patient import backtest as verify
 from clinic.parts.windows.checks_patient import moved_by_the_future, readings_ahead
-from clinic.patients import Fault
+from clinic.patients import Fault, Pipeline, patient_checks
 from helpers.data import load_weather
 
 CHANGE_THE_FUTURE = (
@@ -20,62 +21,88 @@ COUNT = (
 FAULTS = [
     Fault(
         "target-too-near",
-        {"return spans[:, -1]": "return spans[:, LENGTH]"},
         "The backtest says that we are out by little over a degree, six hours ahead. "
         "The duty forecaster laughed, and would not say why.",
-        "Take one forecast. Look up by its time the reading that it should be scored against, and "
-        "find in the table the one that it really was scored against.",
+        (
+            "Take one forecast. Look up by its time the reading that it should be scored against, and "
+            "find in the table the one that it really was scored against.",
+            "",
+            "",
+        ),
+        "it works",
+        edits={"return spans[:, -1]": "return spans[:, LENGTH]"},
+        clashes=(),
     ),
     Fault(
         "feature-sees-ahead",
-        {"shift(24)": "shift(1)"},
         "We corrected a thermometer's absurd reading from one afternoon, and the forecasts that "
         "had been issued that morning changed.",
-        CHANGE_THE_FUTURE + "Then do the same to the features alone, a column at a time.",
+        (CHANGE_THE_FUTURE + "Then do the same to the features alone, a column at a time.", "", ""),
+        "it works",
+        edits={"shift(24)": "shift(1)"},
+        clashes=(),
     ),
     Fault(
         "filled-from-the-future",
-        {"ffill(limit=6)": 'interpolate(limit=6, limit_direction="forward")'},
         "When a reading is corrected, a forecast that was issued an hour before it is now and "
         "then revised. Usually it is not.",
-        CHANGE_THE_FUTURE + "Choose an hour at which a reading is missing.",
+        (CHANGE_THE_FUTURE + "Choose an hour at which a reading is missing.", "", ""),
+        "it works",
+        edits={"ffill(limit=6)": 'interpolate(limit=6, limit_direction="forward")'},
+        clashes=(),
     ),
     Fault(
         "scaled-on-the-test",
-        {"values[np.unique(train)]": "values[: train.max() + 1]"},
         "I added December to the table, and every one of October's forecasts changed a little.",
-        CHANGE_THE_FUTURE
-        + "If they all move, do the same without the model: which of its inputs move?",
+        (
+            CHANGE_THE_FUTURE
+            + "If they all move, do the same without the model: which of its inputs move?",
+            "",
+            "",
+        ),
+        "it works",
+        edits={"values[np.unique(train)]": "values[: train.max() + 1]"},
+        clashes=(),
     ),
     Fault(
         "trained-past-the-cut",
-        {"hours[spans[:, -1]] < first_hour": "hours[spans[:, LENGTH - 1]] < first_hour"},
         "We corrected a few readings from the small hours of 1 October, and the forecasts for "
         "Christmas changed.",
-        "List the times of all the rows that training touches, as inputs or as targets. Which is "
-        "the latest?",
+        (
+            "List the times of all the rows that training touches, as inputs or as targets. Which is "
+            "the latest?",
+            "",
+            "",
+        ),
+        "it works",
+        edits={"hours[spans[:, -1]] < first_hour": "hours[spans[:, LENGTH - 1]] < first_hour"},
+        clashes=(),
     ),
     Fault(
         "windows-cross-gaps",
-        {"axis=1) < size": "axis=1) <= size"},
         "An auditor joined my forecasts to the readings by time, and says that some of them were "
         "scored against an hour for which we have no reading.",
-        "Measure every window's span by the clock, from its first row to its target.",
+        ("Measure every window's span by the clock, from its first row to its target.", "", ""),
+        "it works",
+        edits={"axis=1) < size": "axis=1) <= size"},
+        clashes=(),
     ),
     Fault(
         "forecasts-out-of-order",
-        {"if training else 1": "if training else BATCH"},
         "The training loss falls nicely, yet on the test we lose to persistence. The forecasts "
         "look like plausible weather for the month, but are far too jumpy.",
-        COUNT,
+        (COUNT, "", ""),
+        "it works",
+        edits={"if training else 1": "if training else BATCH"},
         clashes=("target-too-near", "targets-shuffled-apart"),
     ),
     Fault(
         "targets-shuffled-apart",
-        {"SEED, reshuffle_each_iteration=False)": "SEED)"},
         "The training loss hardly falls, and it forecasts about 60 °F whatever the weather. "
         "Perhaps the model is too small?",
-        COUNT,
+        (COUNT, "", ""),
+        "it works",
+        edits={"SEED, reshuffle_each_iteration=False)": "SEED)"},
         clashes=("target-too-near",),
     ),
 ]
@@ -96,3 +123,14 @@ def measure(backtest: Answer) -> dict[str, float]:
             backtest, weather, cut, now, forecasts
         ).max(),
     }
+
+
+PIPELINE = Pipeline(
+    "backtest",
+    FAULTS,
+    [],
+    lambda rng: None,
+    lambda answer, plant: verify(answer) or {},
+    lambda answer, data: measure(answer),
+)
+REPAIR, DIAGNOSIS = patient_checks("windows", PIPELINE)
