@@ -8,6 +8,7 @@ from typing import Any
 
 import ipywidgets
 import matplotlib.pyplot as plt
+from anywidget import AnyWidget
 from cycler import cycler
 from IPython.display import display
 from matplotlib.figure import Figure
@@ -18,6 +19,7 @@ from tqdm.auto import tqdm
 # Throughout the course RED is the fault, BLUE is the fix and GREY is a baseline.
 BLUE, RED, GREEN, ORANGE = "#0072B2", "#C1272D", "#009E73", "#F68B1F"
 PURPLE, SKY, YELLOW, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#767676"
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 def use_style() -> None:
@@ -49,7 +51,7 @@ def use_style() -> None:
 
 
 def progress(steps: Iterable[Any]) -> Iterable[Any]:
-    """Show a progress bar. In a notebook, tqdm itself does not heed TQDM_DISABLE."""
+    """Show a progress bar. In a notebook, tqdm itself ignores TQDM_DISABLE."""
     return tqdm(steps, leave=False, disable=bool(os.environ.get("TQDM_DISABLE")))
 
 
@@ -63,10 +65,11 @@ def to_png(figure: Figure) -> bytes:
 
 def show_widget(widget: ipywidgets.Widget, still: bytes) -> None:
     """Display a widget, or the PNG `still` wherever widgets do not run."""
-    bundle = widget._repr_mimebundle_()
-    live = bundle[0] if isinstance(bundle, tuple) else bundle  # anywidget adds metadata
+    view = {"model_id": widget.model_id, "version_major": 2, "version_minor": 0}
     picture = {"image/png": base64.b64encode(still).decode(), "text/plain": "<Interactive figure>"}
-    display({**live, **picture}, raw=True)
+    # On Colab, anywidget's metadata names the code that can draw it.
+    metadata = widget._repr_mimebundle_()[1] if isinstance(widget, AnyWidget) else {}
+    display({WIDGET_VIEW: view, **picture}, metadata=metadata, raw=True)
 
 
 def explore(draw: Callable[..., Any], **controls: Any) -> None:
