@@ -1,12 +1,10 @@
-"""What the exercises of lessons 08 and 11 build, for their checks and for released lessons."""
+"""A* and PUCT's choice of a child, which lesson 08's checks compare the answers with."""
 
 import heapq
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import count
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import TypeVar
 
 State = TypeVar("State", bound=Hashable)
 Move = TypeVar("Move")
@@ -45,22 +43,3 @@ def puct_choice(
         for prior, n, total in zip(priors, visits, totals, strict=True)
     ]
     return scores.index(max(scores))
-
-
-def unpack_weights(manifest: Sequence[dict[str, Any]], data: bytes) -> dict[str, np.ndarray]:
-    """The float32 arrays that lie end to end in a TensorFlow.js weights file, by name."""
-    ends = np.cumsum([math.prod(entry["shape"]) for entry in manifest])
-    pieces = np.split(np.frombuffer(data, "<f4"), ends[:-1])
-    return {e["name"]: p.reshape(e["shape"]) for e, p in zip(manifest, pieces, strict=True)}
-
-
-def run_tidily(memory: dict[int, Any], function: Callable[[], list[int]]) -> list[int]:
-    """Call `function`, then delete what it added to `memory`, except the handles it returns."""
-    keep = set(memory)
-    try:
-        returned = function()
-        keep.update(returned)
-        return returned
-    finally:
-        for handle in set(memory) - keep:
-            del memory[handle]

@@ -1,73 +1,15 @@
 """The checks for lessons 09 and 10 that need no TensorFlow, and lesson 10's mystery fault."""
 
 import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from clinic.exercises.calls import Failure, call, describe, same
+from clinic.exercises.calls import Failure, call
 from clinic.exercises.checking import Answer, exercise
 
 LEARNING, DIAGNOSING = "09_learning_by_self_play", "10_why_is_it_not_learning"
-
-# Each puzzle lists positions as "name value: probability next, ...". S is the start and G the goal.
-# Then come the way, the positions to look at in order, and the advice if an answer looks at others.
-PUZZLES = [
-    ("S .9: 1 G", "SG", "S", "Call `look` once on each position that you reach, but not the goal."),
-    ("S .8: .1 a, .9 b; a .1:; b .9: 1 G", "SbG", "Sb", "Take the highest score first."),
-    (
-        "S .8: .9 a, .1 G; a .05: 1 b",
-        "SG",
-        "Sa",
-        "The value of 'a' is low, so an untried move from 'S' now scores highest. Score a move "
-        "with the value of the position that it starts from, and keep all moves in one queue. The "
-        "goal counts only when it comes off the queue.",
-    ),
-    ("S .8: .9 a, .1 G; a .4: 1 b", "SG", "Sa", "Raise the probability to the power 0.2."),
-    ("S .8: .9 a, .1 G; a .55: 1 b", "SG", "Sab", "A score owes nothing to the moves before it."),
-    ("S .3: .99 a, .01 G; a .1: 1 b", "SG", "Sa", "Multiply the two terms; do not add them."),
-    (
-        "S .8: .9 a, .1 b; a .9: 1 b, .2 c; b .9: 1 G",
-        "SabG",
-        "Sab",
-        "A better move to a position may turn up later. Mark a position as seen when you look at "
-        "it, not when you queue a move to it.",
-    ),
-    ("S .8: 1 a; a .9: .9 S, .1 G", "SaG", "Sa", "Skip a position that you have looked at."),
-    ("S .8: .6 a, .4 b; a .1:; b .1:", "", "Sab", "Go on until the queue is empty."),
-]
-Puzzle = dict[str, tuple[float, list[tuple[float, str]]]]
-
-
-def _read_puzzle(text: str) -> Puzzle:
-    return {
-        name: (float(value), [(float(p), after) for p, after in re.findall(r"(\S+) (\w)", moves)])
-        for name, value, moves in re.findall(r"(\w) (\S+):([^;]*)", text)
-    }
-
-
-@exercise(LEARNING, points=2)
-def guided_search(answer: Answer) -> None:
-    for text, way, order, advice in PUZZLES:
-        puzzle, path = _read_puzzle(text), list(way) or None
-        looked: list[str] = []
-        details = {"input": f"start='S', goal='G', and look gives {describe(puzzle)}"}
-
-        def look(position: str, puzzle: Puzzle = puzzle, looked: list[str] = looked) -> Any:
-            looked.append(position)
-            if len(looked) > 50:
-                raise Failure("It goes round in circles. Skip a position that you have looked at.")
-            return puzzle.get(position, (1.0, []))
-
-        result = call(answer, start="S", goal="G", look=look).result
-        if looked != list(order):
-            wanted, got = (f"looks at {', '.join(x) or 'nothing'}" for x in (order, looked))
-            raise Failure(advice, **details, expected=wanted, got=got)
-        if not same(result, path):
-            message = "Return the positions from the start to the goal, or None if there is no way."
-            raise Failure(message, **details, expected=describe(path), got=describe(result))
 
 
 @exercise(LEARNING)
@@ -119,55 +61,6 @@ def mirror_sample(answer: Answer) -> None:
         made.require(not made.changed_its_input, "You changed the original sample. Work on a copy.")
 
 
-@exercise(LEARNING)
-def policy_loss(answer: Answer) -> None:
-    cases = [
-        ([0.0, 0.0, 0.0], [True, True, False], 0),
-        ([1.0, 3.0, -1.0, 2.0], [True, False, True, True], 3),
-        ([5.0, 1.0], [False, True], 1),
-        ([0.3, -2.0, 1.5, 0.7, -0.4], [False, True, True, False, True], 2),
-    ]
-    for scores, allowed, chosen in cases:
-        logits, legal = np.array(scores), np.array(allowed)
-        weights = np.exp(logits)
-        probability = weights[chosen] / weights[legal].sum()
-        call(answer, logits=logits, legal=legal, chosen=chosen).expect(
-            -math.log(probability),
-            mistakes={
-                "Illegal pushes took a share of the probability. Leave them out of the softmax; "
-                "a logit of 0 is not enough.": -math.log(weights[chosen] / weights.sum()),
-                "That is the probability. The loss is minus its logarithm.": probability,
-                "The sign is wrong: a loss is smaller when it is better.": math.log(probability),
-                "Use the natural logarithm.": -math.log2(probability),
-            },
-            tolerance=1e-5,
-        )
-
-
-@exercise(DIAGNOSING)
-def record_game(answer: Answer) -> None:
-    def push(board: np.ndarray, move: int) -> None:
-        board[:] = np.roll(board, move)
-
-    for moves in [1, 1], [2], [1, -1, 2], [], [3, 0, 3, 1, 2]:
-        board = np.array([1, 0, 0, 0] if len(moves) < 4 else [[1, 2, 0], [0, 0, 3]])
-        boards = [np.roll(board, sum(moves[:made])) for made in range(len(moves) + 1)]
-        call(answer, board=board, moves=moves, push=push).expect(
-            list(zip(boards, moves, strict=False)),
-            mistakes={
-                "Every sample shows the last position: they share one array. Store a copy.": [
-                    (boards[-1], move) for move in moves
-                ],
-                "Each move is paired with the position after it. Copy before you push.": list(
-                    zip(boards[1:], moves, strict=True)
-                ),
-                "Every sample shows the start. Each push must build on the one before.": [
-                    (board, move) for move in moves
-                ],
-            },
-        )
-
-
 @exercise(DIAGNOSING)
 def chance_of_luck(answer: Answer) -> None:
     def tail(least: int, tosses: int) -> float:
@@ -193,29 +86,6 @@ def chance_of_luck(answer: Answer) -> None:
                     math.comb(tosses, gained) / 2**tosses
                 ),
                 "You have counted from the untrained network's side.": tail(lost, tosses),
-            },
-        )
-
-
-@exercise(DIAGNOSING)
-def calibration_table(answer: Answer) -> None:
-    rng = np.random.default_rng(0)
-    small = np.array([0.9, 0.1, 0.7, 0.3]), np.array([0.0, 1.0, 0.5, 0.5]), 2
-    varied = [(rng.random(n) ** 3, rng.random(n), k) for n, k in [(12, 3), (5, 1), (35, 5)]]
-    for predicted, actual, groups in [small, *varied]:
-        both = np.stack([predicted, actual], axis=1)
-        right, unsorted, apart, by_outcome = (
-            rows.reshape(groups, -1, 2).mean(axis=1)
-            for rows in (both[predicted.argsort()], both, np.sort(both, 0), both[actual.argsort()])
-        )
-        call(answer, predicted=predicted, actual=actual, groups=groups).expect(
-            right,
-            mistakes={
-                "Sort the positions by their predicted value first.": unsorted,
-                "You sorted the two arrays separately, which parts each prediction from its "
-                "outcome and makes any network look good.": apart,
-                "Group by the prediction, not by the outcome.": by_outcome,
-                "Each row is (mean predicted, mean actual), in that order.": right[:, ::-1],
             },
         )
 

@@ -88,7 +88,7 @@ def three_moments(levels: Sequence[Level]) -> list[tuple[Level, Level, Level]]:
 def opinions(title: str, moments: Sequence[Level], agents: Mapping[str, Any]) -> None:
     """A row of three moments for each agent. The box that was pushed to lose is on a red square."""
     figure, axes = plt.subplots(len(agents), 3, figsize=(9, 3.3 * len(agents) + 0.4))
-    shades = [{}, dict.fromkeys(moments[1].boxes - moments[0].boxes, 1.0), {}]
+    shades = [frozenset(), moments[1].boxes - moments[0].boxes, frozenset()]
     for row, (name, agent) in zip(axes, agents.items(), strict=True):
         for ax, level, shade in zip(row, moments, shades, strict=True):
             policy, value = agent.evaluate(level)
@@ -131,16 +131,12 @@ class LiveCurve:
 
     def __init__(self, title: str, rounds: int, control: float) -> None:
         self._title, self._rounds, self._control = title, rounds, control
-        self._points: dict[int, Sequence[float]] = {}
-        self._handle = DisplayHandle()
-
-    def add(self, number: int, alone: float, searching: float) -> None:
-        self.show({**self._points, number: (alone, searching)})
+        self._handle, self._shown = DisplayHandle(), False
 
     def show(self, points: Mapping[int, Sequence[float]]) -> None:
         """Draw these rates, alone and with search, by round."""
-        show = self._handle.update if self._points else self._handle.display
-        self._points = dict(points)
+        show = self._handle.update if self._shown else self._handle.display
+        self._shown = True
         figure = Figure()
         ax = figure.subplots()
         for name, rates in zip(COLOURS, np.transpose(list(points.values())), strict=True):
@@ -165,13 +161,7 @@ def solve_rates(title: str, rates: Mapping[str, Sequence[float]], labels: Sequen
 
 def training_log(title: str, log: Sequence[Mapping[str, float]]) -> None:
     """What a trainer can report without held-out levels: its loss, its wins and their length."""
-    labels = {
-        "loss": "loss",
-        "policy": "policy loss",
-        "solved": "share of games won",
-        "pushes": "pushes in a won game",
-    }
-    panels = {name: label for name, label in labels.items() if name in log[0]}
+    panels = {"loss": "loss", "solved": "share of games won", "pushes": "pushes in a won game"}
     figure, axes = plt.subplots(1, len(panels), figsize=(8.4, 2.9))
     for ax, (name, label) in zip(axes, panels.items(), strict=True):
         values = [row[name] for row in log]
