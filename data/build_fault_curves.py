@@ -35,7 +35,7 @@ def examine(lesson: dict[str, Any], fault: dict[str, Any], seed: int) -> dict[st
         diagnostics.check_progress(curves["policy alone"], len(lesson["held_out"])),
     ]
     print(seed, *verdicts, sep="\n  ", flush=True)
-    passed = {verdict.check: bool(verdict) for verdict in verdicts}
+    passed = {verdict.checked[0]: verdict.ok for verdict in verdicts}
     return curves | {"passed": passed, "second round": trainer.history[1], "made by": digest()}
 
 

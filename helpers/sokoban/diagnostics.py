@@ -8,34 +8,46 @@ first two outputs are the policy (logits or probabilities) and the value.
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
+from helpers.findings import Finding, Report
+
 Samples = Mapping[str, np.ndarray]
 Loss = Callable[[Any, Any], Any]  # (outputs, batch) -> a scalar, or a mapping of terms to add up
 TWICE = "Is a softmax applied twice?"
+REMEDIES = {
+    "planes": "Draw the planes just as the first layer receives them.",
+    "targets": "Play one game, and read each sample that it gives.",
+    "overfit": "Check that the loss fits the outputs, and that it reaches both of them.",
+    "control": "Run the other checks. If they pass, compare the inputs in training and in play.",
+    "value": "Follow one value from its target, through the network, into the search.",
+    "progress": "Run the other checks before you train for longer.",
+}
 
 
-@dataclass(frozen=True, repr=False)
-class Verdict:
-    """What one check found. It is true if the check passed."""
+class Verdict(Report):
+    """The report of one check. It prints as one line, and is true if the check passed."""
 
-    check: str
-    passed: bool
-    message: str
+    @property
+    def message(self) -> str:
+        return self.headline[0]
 
     def __bool__(self) -> bool:
-        return bool(self.passed)
+        return self.ok
 
     def __repr__(self) -> str:
-        return f"{'pass' if self.passed else 'FAIL'}  {self.check}: {self.message}"
+        return f"{'pass' if self else 'FAIL'}  {self.checked[0]}: {self.message}"
 
 
-Finding = Verdict  # its released name
+def _verdict(check: str, measured: str, faults: Mapping[str, Any]) -> Verdict:
+    """`faults` says of each possible fault whether it was found. The first found is reported."""
+    found = [fault for fault, present in faults.items() if present][:1]
+    findings = [Finding(check, "warning", fault, [measured], REMEDIES[check]) for fault in found]
+    return Verdict(findings=findings, checked=[check], headline=[". ".join([measured, *found])])
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:
@@ -58,16 +70,14 @@ def check_planes(planes: np.ndarray) -> Verdict:
         raise ValueError(f"Planes must be [n, height, width, channels], not {np.shape(planes)}.")
     planes = np.asarray(planes, np.float32)
     if not np.isfinite(planes).all():
-        return Verdict("planes", False, "they hold NaN or infinity")
+        return _verdict("planes", "they hold NaN or infinity", {"Nothing can be learned.": True})
     planes = planes - planes.mean(axis=0)  # What never changes says nothing about the layout.
     likeness = max(
         min(_correlation(p[:, 1:], p[:, :-1]), _correlation(p[:, :, 1:], p[:, :, :-1]))
         for p in np.moveaxis(planes, -1, 0)
     )
-    message = f"neighbouring squares correlate by {likeness:.2f} in the smoothest plane"
-    if likeness < 0.2:
-        return Verdict("planes", False, f"{message}. Are the axes mixed up? Draw them.")
-    return Verdict("planes", True, message)
+    measured = f"neighbouring squares correlate by {likeness:.2f} in the smoothest plane"
+    return _verdict("planes", measured, {"Are the axes mixed up? Draw them.": likeness < 0.2})
 
 
 def _look_copied(planes: np.ndarray) -> bool:
@@ -90,31 +100,17 @@ def check_targets(samples: Samples) -> Verdict:
     sums = policy.reshape(len(policy), -1).sum(axis=1, dtype=float)
     taught = np.isclose(sums, 1, atol=1e-3)
     distinct = len({position.tobytes() for position in planes}) / len(planes)
+    illegal = policy[np.asarray(samples["legal"]) == 0] if "legal" in samples else []
     faults = {
-        "some are NaN or infinite": not (np.isfinite(sums).all() and np.isfinite(value).all()),
-        "some policy targets are not probabilities that add up to 1": (
-            policy.min() < 0 or not (taught | (sums == 0)).all()
-        ),
-        "some policy targets are illegal moves": (
-            "legal" in samples and policy[np.asarray(samples["legal"]) == 0].any()
-        ),
-        "no sample has a move to imitate. Has self-play ever won?": not taught.any(),
-        f"only {distinct:.0%} of the positions are distinct. Do samples share one array, or "
-        "games one start?": _look_copied(planes),
-        "every value target is the same": np.ptp(value.astype(float)) == 0,
+        "Some targets are NaN or infinite.": not np.isfinite([sums, np.ravel(value)]).all(),
+        "Some policies are not probabilities.": policy.min() < 0 or sums[~taught].any(),
+        "Some policy targets are illegal moves.": np.any(illegal),
+        "No sample has a move to imitate. Has self-play ever won?": not taught.any(),
+        "Do the samples share one array, or the games one start?": _look_copied(planes),
+        "Every value target is the same.": np.ptp(value.astype(float)) == 0,
     }
-    for message, found in faults.items():
-        if found:
-            return Verdict("targets", False, message)
-    message = f"{distinct:.0%} of positions are distinct, and {taught.mean():.0%} have a move"
-    return Verdict("targets", True, message)
-
-
-def _takes_logits(loss: Callable[[Any], Any], outputs: Sequence[Any]) -> bool:
-    """Whether a loss applies a softmax, which heeds the policy's scale and ignores its offset."""
-    policy, *rest = outputs
-    plain, shifted, scaled = (float(loss([p, *rest])) for p in (policy, policy + 1, policy * 2))
-    return abs(shifted - plain) < 0.01 * abs(scaled - plain)
+    measured = f"{distinct:.0%} of positions are distinct, and {taught.mean():.0%} have a move"
+    return _verdict("targets", measured, faults)
 
 
 def check_overfit(model: Any, samples: Samples, loss: Loss) -> Verdict:
@@ -125,7 +121,7 @@ def check_overfit(model: Any, samples: Samples, loss: Loss) -> Verdict:
     policy = np.reshape(samples["policy"], (len(samples["policy"]), -1))
     rows = np.random.default_rng(0).permutation(np.flatnonzero(policy.any(axis=1)))[:32]
     if not len(rows):
-        return Verdict("overfit", False, "no sample has a move to imitate")
+        return _verdict("overfit", "no sample has a move", {"Has self-play ever won?": True})
     batch = {name: tf.cast(np.asarray(array)[rows], tf.float32) for name, array in samples.items()}
     copy = keras.models.clone_model(model)
     copy.set_weights(model.get_weights())
@@ -133,6 +129,11 @@ def check_overfit(model: Any, samples: Samples, loss: Loss) -> Verdict:
 
     def total(outputs: Any) -> tf.Tensor:
         return sum(tf.reduce_mean(term) for term in tf.nest.flatten(loss(outputs, batch)))
+
+    def takes_logits(outputs: Any) -> bool:  # A softmax heeds its input's scale, not its offset.
+        policies = outputs[0], outputs[0] + 1, outputs[0] * 2
+        plain, shifted, scaled = (float(total([other, *outputs[1:]])) for other in policies)
+        return abs(shifted - plain) < 0.01 * abs(scaled - plain)
 
     @tf.function(autograph=False)
     def step() -> None:
@@ -152,48 +153,46 @@ def check_overfit(model: Any, samples: Samples, loss: Loss) -> Verdict:
         favourites = np.where(legal, scores, -np.inf).argmax(axis=1)
         right = np.mean(targets[range(len(rows)), favourites] == targets.max(axis=1))
         error = np.abs(np.ravel(outputs[1]) - np.ravel(batch["value"])).mean()
-        message = f"{right:.0%} of {len(rows)} moves right, value error {error:.2f}, {taken} steps"
-        learned = right >= 0.9 and error <= allowed
+        measured = f"{right:.0%} of {len(rows)} moves right, value error {error:.2f}, {taken} steps"
         # A second softmax leaves the favourite move as it was, so counting moves cannot find it.
-        if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3):
-            if _takes_logits(total, outputs):
-                return Verdict("overfit", False, f"the loss takes probabilities as logits. {TWICE}")
-            shares = scores * legal / (np.sum(scores * legal, axis=1, keepdims=True) + 1e-30)
-            if learned and np.minimum(shares, targets).sum(axis=1).mean() < 0.8:
-                learned, message = False, f"{message}, but it never grows sure of them. {TWICE}"
-        if learned:
-            return Verdict("overfit", True, message)
-    return Verdict("overfit", False, message)
+        softmax = scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-3)
+        shares = scores * legal / (np.sum(scores * legal, axis=1, keepdims=True) + 1e-30)
+        unsure = np.minimum(shares, targets).sum(axis=1).mean() < 0.8
+        faults = {
+            f"The loss takes probabilities as logits. {TWICE}": softmax and takes_logits(outputs),
+            "It cannot learn them by heart.": not (right >= 0.9 and error <= allowed),
+            f"It never grows sure of them. {TWICE}": softmax and unsure,
+        }
+        if not any(faults.values()):
+            break
+    return _verdict("overfit", measured, faults)
 
 
 def check_control(trained: Sequence[bool], untrained: Sequence[bool]) -> Verdict:
     """Does the agent beat an untrained network? Pass both results on the same held-out tasks."""
     if len(trained) != len(untrained) or not len(trained):
-        raise ValueError(f"Pass one result a task for both, not {len(trained)}, {len(untrained)}.")
+        raise ValueError(f"Pass one result per task, not {len(trained)}, {len(untrained)}.")
     change = np.asarray(trained, int) - np.asarray(untrained, int)
     gained, lost = int((change > 0).sum()), int((change < 0).sum())
     by_luck = stats.binom.sf(gained - 1, gained + lost, 0.5)  # the sign test
-    message = (
-        f"solves {np.mean(trained):.0%} against {np.mean(untrained):.0%} untrained "
-        f"({gained} gained, {lost} lost)"
-    )
-    return Verdict("control", bool(by_luck < 0.01), message)
+    measured = f"solves {np.mean(trained):.0%} against {np.mean(untrained):.0%} untrained"
+    faults = {"That is no better than luck.": by_luck >= 0.01}
+    return _verdict("control", f"{measured} ({gained} gained, {lost} lost)", faults)
 
 
 def check_value(predicted: np.ndarray, actual: np.ndarray) -> Verdict:
     """Do values, as the search receives them, rise with the true outcome and match it in size?"""
     predicted, actual = np.ravel(predicted), np.ravel(actual)
     if predicted.shape != actual.shape or not actual.size:
-        raise ValueError(f"Pass one outcome a value, not {actual.size} for {predicted.size}.")
+        raise ValueError(f"Pass one outcome per value, not {actual.size} for {predicted.size}.")
     correlation, bias = _correlation(predicted, actual), float(np.mean(predicted - actual))
-    message = f"correlation with the outcome {correlation:+.2f}, mean error {bias:+.2f}"
-    if correlation <= -0.3:
-        return Verdict("value", False, f"{message}. The sign is wrong.")
-    if not correlation >= 0.3:
-        return Verdict("value", False, f"{message}. It says little about the outcome.")
-    if abs(bias) > max(1 / 3, actual.std()):
-        return Verdict("value", False, f"{message}. It ranks positions, but is off in size.")
-    return Verdict("value", True, message)
+    faults = {
+        "The sign is wrong.": correlation <= -0.3,
+        "It says little about the outcome.": not correlation >= 0.3,
+        "It ranks positions, but is off in size.": abs(bias) > max(1 / 3, actual.std()),
+    }
+    measured = f"correlation with the outcome {correlation:+.2f}, mean error {bias:+.2f}"
+    return _verdict("value", measured, faults)
 
 
 def check_progress(solve_rates: Sequence[float], tasks: int) -> Verdict:
@@ -202,10 +201,11 @@ def check_progress(solve_rates: Sequence[float], tasks: int) -> Verdict:
         raise ValueError("Pass two or more solve rates from 0 to 1, and how many tasks each is of.")
     first, best, last = solve_rates[0], max(solve_rates), solve_rates[-1]
     noise = 2 * np.sqrt(0.5 / tasks)  # two standard errors of a difference, at their largest
-    message = f"held-out solve rate went from {first:.0%} to {last:.0%}"
-    if best - last > noise:
-        return Verdict("progress", False, f"{message}, down from {best:.0%}")
-    return Verdict("progress", bool(last - first > noise), message)
+    faults = {
+        f"It is down from {best:.0%}.": best - last > noise,
+        "It has not risen by more than noise.": last - first <= noise,
+    }
+    return _verdict("progress", f"held-out solve rate went from {first:.0%} to {last:.0%}", faults)
 
 
 def diagnose(model: Any, samples: Samples, loss: Loss) -> list[Verdict]:

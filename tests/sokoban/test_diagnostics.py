@@ -1,5 +1,7 @@
 """The checks, on a game that is not Sokoban: find the peak of a smooth 4 × 4 landscape."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
@@ -102,18 +104,27 @@ def test_planes_without_a_geometry_fail(planes):
 @pytest.mark.parametrize(
     "change, message",
     [
-        ({"planes": PLANES[np.arange(200) // 10]}, "only 10% of the positions are distinct"),
-        ({"planes": PLANES[np.arange(200) % 8]}, "games one start"),
+        ({"planes": PLANES[np.arange(200) // 10]}, "10% of positions are distinct"),
+        ({"planes": PLANES[np.arange(200) % 8]}, "the games one start"),
         ({"policy": SAMPLES["policy"] * 30}, "not probabilities"),
         ({"policy": SAMPLES["policy"] * 0}, "ever won"),
         ({"legal": 1 - SAMPLES["policy"]}, "illegal"),
-        ({"value": np.zeros(200)}, "every value target is the same"),
+        ({"value": np.zeros(200)}, "Every value target is the same"),
         ({"value": np.full(200, np.nan)}, "NaN"),
     ],
 )
 def test_each_bad_target_is_named(change, message):
     finding = diagnostics.check_targets(SAMPLES | change)
     assert not finding and message in finding.message
+
+
+def test_a_verdict_is_a_report_like_the_other_tools():
+    failed, passed = (diagnostics.check_progress([0.1, last], tasks=500) for last in (0.1, 0.9))
+    assert str(passed) == "pass  progress: held-out solve rate went from 10% to 90%"
+    assert passed.ok and not passed.findings and str(failed).startswith("FAIL  progress: ")
+    [finding] = json.loads(failed.to_json())["findings"]
+    assert finding["code"] == "progress" and "10% to 10%" in finding["evidence"][0]
+    assert finding["remedy"] in failed._repr_html_()
 
 
 def test_the_control_wants_more_than_luck():
@@ -142,8 +153,8 @@ def test_progress_must_exceed_noise_and_last():
         (lambda: diagnostics.check_planes(PLANES[0]), "Planes must be"),
         (lambda: diagnostics.check_targets({"planes": PLANES}), "need planes, policy and value"),
         (lambda: diagnostics.check_targets(SAMPLES | {"value": np.ones(3)}), "same number"),
-        (lambda: diagnostics.check_control([True], []), "one result a task"),
-        (lambda: diagnostics.check_value(np.ones(3), np.ones(4)), "one outcome a value"),
+        (lambda: diagnostics.check_control([True], []), "one result per task"),
+        (lambda: diagnostics.check_value(np.ones(3), np.ones(4)), "one outcome per value"),
         (lambda: diagnostics.check_progress([10, 60], 100), "from 0 to 1"),
     ],
 )
