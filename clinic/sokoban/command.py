@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from clinic.cli import Run
 from clinic.sokoban import export
@@ -33,26 +32,18 @@ def command(parser: argparse.ArgumentParser) -> Run:
     train = add("train", _train, "train an agent by self-play, or resume a run")
     train.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
     length = train.add_mutually_exclusive_group(required=True)
-    length.add_argument(
-        "--minutes", type=_between(float, 0.001, 100_000), help="train for this much longer"
-    )
-    length.add_argument(
-        "--rounds", type=_between(int, 1, 10**7), help="train until the run has this many rounds"
-    )
-    train.add_argument("--channels", type=_between(int, 1, 256), help="network width (default 16)")
-    train.add_argument("--blocks", type=_between(int, 1, 32), help="network depth (default 4)")
-    train.add_argument("--seed", type=_between(int, 0, 2**32 - 1), help="(default 0)")
+    length.add_argument("--minutes", type=_between(float, 0.001, 10**5), help="how much longer")
+    length.add_argument("--rounds", type=_between(int, 1, 10**7), help="how many rounds in all")
+    new = train.add_argument_group("for a new run", argument_default=argparse.SUPPRESS)
+    new.add_argument("--channels", type=_between(int, 1, 256), help="network width (default 16)")
+    new.add_argument("--blocks", type=_between(int, 1, 32), help="network depth (default 4)")
+    new.add_argument("--seed", type=_between(int, 0, 2**32 - 1), help="(default 0)")
 
     solve = add("solve", _solve, "solve the levels in a file, and print the moves in LURD")
     solve.add_argument("file", type=Path, metavar="FILE", help="levels: XSB, SOK, Boxoban or SLC")
     solve.add_argument("--agent", type=Path, metavar="NPZ", help="(default: the shipped agent)")
-    solve.add_argument(
-        "--budget",
-        type=int,
-        default=1000,
-        metavar="N",
-        help="network evaluations a level; 0 for the policy alone (default 1000)",
-    )
+    budget = "network evaluations per level; 0 for the policy alone (default 1000)"
+    solve.add_argument("--budget", type=int, default=1000, metavar="N", help=budget)
     solve.add_argument("--json", action="store_true", help="print JSON")
 
     export.command(add("export", export.run, "write a web page that runs an agent"))
@@ -60,15 +51,10 @@ def command(parser: argparse.ArgumentParser) -> Run:
 
 
 def _train(args: argparse.Namespace) -> int:
-    from clinic.sokoban.training import DEFAULTS, train
+    from clinic.sokoban.training import train
 
-    settings = {name: getattr(args, name) for name in DEFAULTS if getattr(args, name) is not None}
-    try:
-        trainer = train(args.out, args.minutes, args.rounds, **settings)
-    except KeyboardInterrupt:
-        print("Stopped. The same command resumes from the last checkpoint.", file=sys.stderr)
-        raise
-    last = trainer.history[-1]
+    given = {name: getattr(args, name) for name in ("channels", "blocks", "seed") if name in args}
+    last = train(args.out, args.minutes, args.rounds, **given).history[-1]
     print(f"Round {last['round']}, {last['samples']:,} samples. Saved {args.out / 'agent.npz'}")
     return 0
 
@@ -83,10 +69,9 @@ def _solve(args: argparse.Namespace) -> int:
 
     levels = [entry for entry in entries if not isinstance(entry, TooLarge)]
     solutions = iter(solve(levels, load_agent(args.agent), args.budget))
-    rows: list[dict[str, Any]] = [
-        {"title": entry.title, "moves": None, "evaluations": 0, "reason": str(entry)}
-        if isinstance(entry, TooLarge)
-        else asdict(next(solutions))
+    not_tried = {"moves": None, "evaluations": 0}
+    rows = [
+        entry._asdict() | not_tried if isinstance(entry, TooLarge) else asdict(next(solutions))
         for entry in entries
     ]
     if args.json:
@@ -94,8 +79,7 @@ def _solve(args: argparse.Namespace) -> int:
         return 0
     for row in rows:
         unsolved = f"not solved after {row['evaluations']:,} evaluations"
-        if "reason" in row:
-            unsolved = f"not tried. {row['reason']}"
+        unsolved = f"not tried. {row['reason']}" if "reason" in row else unsolved
         line = f"{row['title']}: {unsolved if row['moves'] is None else row['moves']}"
         print("".join(letter if letter.isprintable() else " " for letter in line))
     solved = sum(row["moves"] is not None for row in rows)

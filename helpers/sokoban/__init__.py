@@ -6,26 +6,20 @@ Each name is imported when it is first used, so reading levels needs neither Ten
 from importlib import import_module
 from typing import Any
 
-_MODULES = {
-    "Level": "rules",
-    "replay": "rules",
-    "download_boxoban": "levels",
-    "parse_level": "levels",
-    "read_levels": "levels",
-    "draw_level": "drawing",
-    "show_board": "board",
-    "generate_grids": "_compiled.generator",
-    "generate_levels": "_compiled.generator",
-    "to_grid": "_compiled.grids",
-    "to_planes": "_compiled.grids",
-    "solve": "solver",
-    "solve_rate": "solver",
-    "solve_with_astar": "_compiled.astar",
-    "build_network": "network",
-    "Agent": "agent",
-    "load_agent": "agent",
-    "Trainer": "trainer",
+_NAMES = {
+    "rules": ["Level", "replay"],
+    "levels": ["download_boxoban", "parse_level", "read_levels"],
+    "drawing": ["draw_level"],
+    "board": ["show_board"],
+    "solver": ["solve", "solve_rate"],
+    "network": ["build_network"],
+    "agent": ["Agent", "load_agent"],
+    "trainer": ["Trainer"],
+    "_compiled.generator": ["generate_grids", "generate_levels"],
+    "_compiled.grids": ["to_grid", "to_planes"],
+    "_compiled.astar": ["solve_with_astar"],
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_MODULES)
 
 

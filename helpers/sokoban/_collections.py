@@ -2,7 +2,6 @@
 
 import re
 from itertools import groupby, pairwise
-from typing import NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 
 from defusedxml import ElementTree
@@ -12,6 +11,8 @@ AS_XSB = str.maketrans("pPbB-_\N{NO-BREAK SPACE}", "@+$*   ")
 PLAIN_ROW = re.compile(r"(?=.*#)[-#@+$*._\s]+")
 # With SOK's letters, counts, brackets and bars. It runs from wall to wall, which "#12" does not.
 SOK_ROW = re.compile(r"(?=.*#)[-_\s\d(]*[#*B][-#@+$*._\spPbB\d()|]*(?<=[#*B)|])")
+# A plain row but for one unknown symbol, as in "###x###". A heading such as "## A" is not one.
+MISTYPED_ROW = re.compile(r"(?!#+ \S( #+)?$)(?=.*#)(?=.{4})[-#@+$*._ ]*[^\s\d;][-#@+$*._ ]*")
 # A comment, or three different letters in a row and no wall at both ends.
 PROSE = re.compile(r";|::|(?!#.*#$).*([^\W\d])(?!\1)([^\W\d])(?!\1|\2)[^\W\d]")
 FIELD = re.compile(
@@ -21,20 +22,15 @@ TITLE = re.compile(r"title\s*:", re.I)
 NUMBERED = re.compile(r"(level\s*)?\d+\b", re.I)
 
 Line = tuple[int, str]  # its number in the file, and its text
-
-
-class Listing(NamedTuple):
-    """A level as the file has it."""
-
-    title: str
-    lines: list[Line]
+Listing = tuple[str, list[Line]]  # a level as the file has it: its title, and its lines
 
 
 def _kind(line: str) -> str:
     """R for a sure row, even in symbols not ours; w for walls; f for floor alone; else a space."""
     if PLAIN_ROW.fullmatch(line) or SOK_ROW.fullmatch(re.sub(r"(\d{0,9}[-_]){1,64}$", "", line)):
         return "R"
-    if re.search(r".[@$].|#\|.*#", line) and len(line) > 4 and not PROSE.match(line):
+    has_pieces = re.search(r".[@$].|#\|.*#", line) and len(line) > 4
+    if MISTYPED_ROW.fullmatch(line) or (has_pieces and not PROSE.match(line)):
         return "R"
     if line.count("#") > 1 and not line.startswith((";", "::")):
         return "w"
@@ -59,7 +55,7 @@ def text_listings(text: str) -> list[Listing]:
     spans = _spans(lines)
     gaps = [lines[a:b] for (_, a), (b, _) in pairwise([(0, 0), *spans, (len(lines), 0)])]
     numbered = list(enumerate(lines, start=1))
-    return [Listing(t, numbered[a:b]) for t, (a, b) in zip(_titles(gaps), spans, strict=True)]
+    return [(t, numbered[a:b]) for t, (a, b) in zip(_titles(gaps), spans, strict=True)]
 
 
 def _titles(gaps: list[list[str]]) -> list[str]:
@@ -102,14 +98,11 @@ def slc_listings(text: str) -> list[Listing]:
     blank_lines = text[: text.index("<")].count("\n")  # XML allows none before its declaration.
     parser = ElementTree.XMLParser(target=TreeBuilder(element_factory=numbered))
     parser.feed(text.lstrip())
-    return [
-        Listing(
-            level.get("Id", "").strip(),
-            [(line_of[row], row.text or "") for row in level.iterfind("{*}L")]
-            or [(line_of[level], "")],
-        )
-        for level in parser.close().iterfind(".//{*}Level")
-    ]
+    listings = []
+    for level in parser.close().iterfind(".//{*}Level"):
+        lines = [(line_of[row], row.text or "") for row in level.iterfind("{*}L")]
+        listings.append((level.get("Id", "").strip(), lines or [(line_of[level], "")]))
+    return listings
 
 
 def decoded(lines: list[Line], most: int) -> list[Line] | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from helpers._paths import DATA
 from helpers.backend import keras, tf
-from helpers.sokoban._archive import damaged, read_archive, write_archive
+from helpers.sokoban._archive import read_archive, write_archive
 from helpers.sokoban._compiled.grids import PLANES, legal_pushes, to_planes
 from helpers.sokoban.network import build_network
 from helpers.sokoban.rules import Level
@@ -21,9 +21,8 @@ class Agent:
     def __init__(self, network: keras.Model) -> None:
         self.network = network
         any_planes = tf.TensorSpec([None, None, None, len(PLANES)])
-        self._forward = tf.function(
-            lambda planes: network(planes)[:2], autograph=False
-        ).get_concrete_function(any_planes)
+        forward = tf.function(lambda planes: network(planes)[:2], autograph=False)
+        self._forward = forward.get_concrete_function(any_planes)
 
     def __call__(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Logits [n, height, width, 4] and values [n], for planes [n, height, width, 5]."""
@@ -47,8 +46,7 @@ class Agent:
     def save(self, path: str | Path) -> None:
         """Write an agent file, atomically."""
         require_storable(self.network)
-        weights = named_weights(self.network)
-        write_archive(path, "agent", {name: value.numpy() for name, value in weights.items()})
+        write_archive(path, "agent", named_weights(self.network))
 
 
 def named_weights(network: keras.Model) -> dict[str, tf.Variable]:
@@ -81,11 +79,10 @@ def require_storable(network: keras.Model) -> None:
     planes = np.random.default_rng(0).random((2, 8, 8, len(PLANES)), np.float32)
     try:
         rebuilt = network_from({name: w.numpy() for name, w in named_weights(network).items()})
-        if rebuilt.count_params() != network.count_params():
-            raise ValueError("it has other weights too")
         pairs = zip(network(planes), rebuilt(planes), strict=True)
-        if not all(np.allclose(ours, theirs, atol=1e-4) for ours, theirs in pairs):
-            raise ValueError("the same weights give other outputs there")
+        alike = all(np.allclose(ours, theirs, atol=1e-4) for ours, theirs in pairs)
+        if not alike or rebuilt.count_params() != network.count_params():
+            raise ValueError("it has other layers or other activations")
     except ValueError as error:
         raise ValueError(
             "An agent file holds only weights, so the network must have the layers of "
@@ -107,9 +104,5 @@ def assign(variables: Mapping[str, tf.Variable], arrays: Mapping[str, np.ndarray
 
 def load_agent(path: str | Path | None = None) -> Agent:
     """The agent in a file; by default the one that ships with the course."""
-    path = path or SHIPPED
-    arrays = read_archive(path, "agent")
-    try:
+    with read_archive(path or SHIPPED, "agent") as arrays:
         return Agent(network_from(arrays))
-    except ValueError as error:
-        raise damaged(path, "agent", str(error)) from error

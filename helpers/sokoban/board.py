@@ -1,6 +1,7 @@
 """A Sokoban board to play in a notebook. `web/widget.js` is its other half."""
 
 import re
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,18 +61,15 @@ class Board(anywidget.AnyWidget):
     def _plan(self, made: str, to_make: str) -> dict[str, Any]:
         """Moves to replay, with the agent's policy before each push that is still to come."""
         replay(self._start, made + to_make)
-        level = first = replay(self._start, made)
-        before_pushes = []
-        for move in to_make:
-            before, level = level, replay(level, move)
-            if level.boxes != before.boxes:
-                before_pushes.append(before)
+        positions = list(accumulate(to_make, replay, initial=replay(self._start, made)))
+        before_pushes = [now for now, after in pairwise(positions) if now.boxes != after.boxes]
+        columns = self._start.shape[1]
         policies = [
             [
-                {"box": r * level.shape[1] + c, "direction": direction, "probability": probability}
+                {"box": r * columns + c, "direction": direction, "probability": probability}
                 for ((r, c), direction), probability in self._agent.evaluate(position)[0].items()
             ]
-            for position in before_pushes or [first]
+            for position in before_pushes or positions[:1]
             if self._agent
         ]
         return {"moves": made + to_make, "at": len(made), "policies": policies}

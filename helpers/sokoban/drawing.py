@@ -1,12 +1,11 @@
 """Draw a level with Matplotlib. `web/board.js` draws the same picture in a browser."""
 
 from collections.abc import Collection, Mapping
-from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.patches import Circle, FancyArrow, FancyBboxPatch, Rectangle
+from matplotlib.patches import Circle, FancyBboxPatch, Rectangle
 
 from helpers.plotting import BLUE, GREEN, ORANGE, RED
 from helpers.sokoban.rules import DIRECTIONS, Level, Square
@@ -21,27 +20,25 @@ def draw_level(
     ax: Axes,
     level: Level,
     policy: Policy | None = None,
-    shade: Collection[Square] | Mapping[Square, float] = (),
+    shade: Collection[Square] = (),
     colour: str = RED,
     title: str | None = None,
 ) -> None:
     """Draw `level` with the square (row, column) centred on x = column, y = row.
 
-    `policy` is drawn as arrows, whose area grows with the probability. `shade` tints squares
-    with `colour`: a set of them, or a mapping from each to a strength between 0 and 1.
+    `policy` is drawn as arrows, whose area grows with the probability. The squares in `shade`
+    are tinted with `colour`.
     """
     rows, columns = level.shape
     ground = np.zeros((rows, columns, 4))
-    for (r, c), down, right in product(level.floor, (-1, 0, 1), (-1, 0, 1)):
-        ground[r + down, c + right] = to_rgba(WALL)
+    for r, c in level.floor:
+        ground[r - 1 : r + 2, c - 1 : c + 2] = to_rgba(WALL)
     for r, c in level.floor:
         ground[r, c] = to_rgba(FLOORS[(r + c) % 2])
     ax.imshow(ground, interpolation="nearest")
 
-    strengths = shade if isinstance(shade, Mapping) else dict.fromkeys(shade, 0.6)
-    for (r, c), strength in strengths.items():
-        tint = to_rgba(colour, 0.8 * float(np.clip(strength, 0, 1)))
-        ax.add_patch(Rectangle((c - 0.5, r - 0.5), 1, 1, facecolor=tint, linewidth=0))
+    for r, c in shade:
+        ax.add_patch(Rectangle((c - 0.5, r - 0.5), 1, 1, facecolor=colour, alpha=0.48, linewidth=0))
     for square in level.goals:
         _disc(ax, square, 0.24, GREEN)
         _disc(ax, square, 0.14, FLOORS[0])
@@ -87,17 +84,6 @@ def _player(ax: Axes, square: Square, on_goal: bool) -> None:
 def _arrow(ax: Axes, square: Square, direction: str, probability: float) -> None:
     down, right = DIRECTIONS[direction]
     size = 0.25 + 0.75 * probability**0.5
-    start = square[1] + 0.22 * right, square[0] + 0.22 * down
-    arrow = FancyArrow(
-        *start,
-        0.9 * size * right,
-        0.9 * size * down,
-        width=0.2 * size,
-        head_width=0.56 * size,
-        head_length=0.42 * size,
-        length_includes_head=True,
-        facecolor=ARROW,
-        edgecolor="white",
-        linewidth=0.6,
-    )
-    ax.add_patch(arrow)
+    x, y = square[1] + 0.22 * right, square[0] + 0.22 * down
+    shape = {"width": 0.2 * size, "head_width": 0.56 * size, "head_length": 0.42 * size}
+    ax.arrow(x, y, 0.48 * size * right, 0.48 * size * down, fc=ARROW, ec="white", lw=0.6, **shape)

@@ -85,12 +85,7 @@ class Learner:
         batch = {name: tf.cast(array, tf.float32) for name, array in batch.items()}
         with tf.GradientTape() as tape:
             terms = self._loss(self._network(batch["planes"], training=True), batch)
-            total = tf.add_n(list(terms.values()))
-        gradients = tape.gradient(total, self._weights)
-        gradients = {
-            name: tf.zeros(self._weights[name].shape) if gradient is None else gradient
-            for name, gradient in gradients.items()
-        }
+        gradients = tape.gradient(terms, self._weights, unconnected_gradients="zero")  # of the sum
         steps = self.state["steps"].assign_add(1.0)
         rate = rate * tf.minimum(steps / WARM_UP, 1.0)
         self._adam_step([gradients[name] for name in self._adam], ADAM_RATE * rate, steps)

@@ -36,11 +36,9 @@ def build_network(channels: int = 16, blocks: int = 4, seed: int = 0) -> keras.M
     rng = np.random.default_rng(seed)
     for layer in sorted(network.layers, key=lambda layer: layer.name):
         if layer.weights:
-            kernel, bias = layer.get_weights()
+            shape = tuple(layer.kernel.shape)
             # √2 makes up for the half that a ReLU drops. The others start small, which keeps a
             # deep stack stable without normalisation.
             gain = 1.4 if layer.name.endswith(("stem", "_a", "hidden")) else 0.2
-            layer.set_weights(
-                [rng.normal(0, gain / kernel[..., 0].size ** 0.5, kernel.shape), bias]
-            )
+            layer.kernel.assign(rng.normal(0, gain / np.prod(shape[:-1]) ** 0.5, shape))
     return network

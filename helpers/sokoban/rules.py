@@ -1,5 +1,6 @@
 """The rules of Sokoban in plain Python. The compiled and JavaScript copies are tested on these."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
 Square = tuple[int, int]  # (row, column), counted from the top left
@@ -71,17 +72,21 @@ def replay(level: Level, moves: str) -> Level:
     return level
 
 
-def walks(level: Level) -> dict[Square, str]:
-    """Each square that the player can reach without pushing, and a shortest walk to it."""
-    found = {level.player: ""}
-    queue = [level.player]
+def routes(start: Square, free: Container[Square]) -> dict[Square, str]:
+    """Each square that steps through `free` reach, nearest first, and a shortest way to it."""
+    found, queue = {start: ""}, [start]
     for square in queue:
         for direction in DIRECTIONS:
             ahead = neighbour(square, direction)
-            if ahead in level.floor and ahead not in level.boxes and ahead not in found:
+            if ahead in free and ahead not in found:
                 found[ahead] = found[square] + direction
                 queue.append(ahead)
     return found
+
+
+def walks(level: Level) -> dict[Square, str]:
+    """Each square that the player can reach without pushing, and a shortest walk to it."""
+    return routes(level.player, level.floor - level.boxes)
 
 
 def live_squares(floor: frozenset[Square], goals: frozenset[Square]) -> set[Square]:

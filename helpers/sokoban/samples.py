@@ -25,7 +25,7 @@ def make_samples(games: Sequence[Game], rng: np.random.Generator) -> Samples:
     rows, columns = games[0].start.shape
     grids, values, policies, plans = [], [], [], []
     for game in games:
-        path = game.path or []
+        path = game.path
         left_behind = game.nodes["evaluated"].copy()
         left_behind[[0, *path]] = 0
         detours = rng.permutation(np.flatnonzero(left_behind))[:DETOURS]
@@ -79,13 +79,12 @@ class ReplayBuffer:
 
     def add(self, samples: Samples) -> None:
         """Copy samples in, over the oldest."""
-        count = len(samples["value"])
-        slots = (self.added + np.arange(count)) % self.capacity
+        slots = (self.added + np.arange(len(samples["value"]))) % self.capacity
         for name, array in samples.items():
             if name not in self._arrays:
                 self._arrays[name] = np.zeros((self.capacity, *array.shape[1:]), array.dtype)
             self._arrays[name][slots[-self.capacity :]] = array[-self.capacity :]
-        self.added += count
+        self.added += len(slots)
 
     def draw(self, size: int, rng: np.random.Generator) -> Samples:
         """A random batch of square positions, an eighth of it under each symmetry."""

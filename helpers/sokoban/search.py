@@ -16,17 +16,24 @@ LONGEST_GAME = 300  # pushes, for the policy alone
 
 @dataclass(frozen=True)
 class Game:
-    """A finished search: where it began, its tree, and the nodes from the root to a solution."""
+    """A finished search: where it began, its tree, and the node that is solved, or -1."""
 
     start: np.ndarray
     nodes: np.ndarray
-    path: list[int] | None
+    goal: int
     evaluations: int
 
     @property
+    def path(self) -> list[int]:
+        """The nodes from the root to the solution; none if there is no solution."""
+        path, parents = [self.goal], self.nodes["parent"]
+        while path[-1] > 0:
+            path.append(int(parents[path[-1]]))
+        return path[::-1] if self.goal >= 0 else []
+
+    @property
     def pushes(self) -> list[int]:
-        """The solution's pushes; none if there is no solution."""
-        return self.nodes["push"][(self.path or [])[1:]].tolist()
+        return self.nodes["push"][self.path[1:]].tolist()
 
     def grid_at(self, node: int) -> np.ndarray:
         grid = np.empty_like(self.start)
@@ -39,7 +46,7 @@ def search(evaluate: Evaluate, starts: np.ndarray, budget: int) -> list[Game]:
 
     With a budget of 0 the policy plays alone: its favourite push to a new position, every time.
     """
-    rows, columns = starts.shape[1:]
+    board = starts.shape[1] - 2, starts.shape[2] - 2
     limit = budget or LONGEST_GAME
     most_children = 4 * int(np.count_nonzero(starts & BOX, axis=(1, 2)).max())
     games = np.zeros(len(starts), tree.GAME)
@@ -53,13 +60,10 @@ def search(evaluate: Evaluate, starts: np.ndarray, budget: int) -> list[Game]:
         if spent == limit or not len(waiting):
             break
         logits, values = evaluate(unpack(leaves[waiting]).astype(np.float32))
-        if (
-            logits.shape != (len(waiting), rows - 2, columns - 2, 4)
-            or values.shape != waiting.shape
-        ):
+        if (logits.shape, values.shape) != ((len(waiting), *board, 4), waiting.shape):
             raise ValueError(
                 f"For {len(waiting)} positions the agent gave logits {logits.shape} and values "
-                f"{values.shape}. They must be [n, {rows - 2}, {columns - 2}, 4] and [n]."
+                f"{values.shape}. They must be [n, {board[0]}, {board[1]}, 4] and [n]."
             )
         needed = games["size"].max() + most_children
         if needed > trees.shape[1]:
@@ -67,17 +71,6 @@ def search(evaluate: Evaluate, starts: np.ndarray, budget: int) -> list[Game]:
             trees.view(np.uint8)[:, : full[0].nbytes] = full.view(np.uint8)
         logits, values = (np.ascontiguousarray(x, np.float32) for x in (logits, values))
         tree.expand(games, trees, leaves, waiting, logits, values, budget > 0)
-    return [
-        Game(start, nodes[:size], path_to(nodes, leaf) if status == tree.SOLVED else None, spent)
-        for start, nodes, (status, size, _, leaf, spent) in zip(
-            starts, trees, games.tolist(), strict=True
-        )
-    ]
-
-
-def path_to(nodes: np.ndarray, leaf: int) -> list[int]:
-    """The nodes from the root to `leaf`."""
-    path, parents = [leaf], nodes["parent"]
-    while path[-1]:
-        path.append(int(parents[path[-1]]))
-    return path[::-1]
+    goals = np.where(games["status"] == tree.SOLVED, games["leaf"], -1).tolist()
+    used = [nodes[:size] for nodes, size in zip(trees, games["size"], strict=True)]
+    return list(map(Game, starts, used, goals, games["evaluations"].tolist()))

@@ -1,14 +1,13 @@
 """Solve levels with an agent, and write the solutions in LURD."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from helpers.sokoban._compiled.grids import to_grid
 from helpers.sokoban.rules import Level, neighbour, replay, walks
-from helpers.sokoban.search import LONGEST_GAME, Evaluate, search
+from helpers.sokoban.search import LONGEST_GAME, Evaluate, Game, search
 
 LARGEST_BUDGET = 1_000_000
 SQUARES_AT_ONCE = 25_600  # 256 levels of 10 × 10
@@ -37,14 +36,14 @@ def check_budget(budget: int) -> None:
         raise ValueError(f"The budget must be from 0 to {LARGEST_BUDGET:,}, not {budget:,}.")
 
 
-def to_lurd(level: Level, pushes: Iterable[int]) -> str:
-    """Every step of a list of pushes, with a shortest walk before each."""
+def solution_of(level: Level, game: Game) -> Solution:
+    """A game's pushes as moves, with a shortest walk before each."""
     moves = ""
-    for push in pushes:
+    for push in game.pushes:
         box, way = divmod(push // 4, level.shape[1]), push % 4
         steps = walks(level)[neighbour(box, "rdlu"[way])] + "LURD"[way]
         level, moves = replay(level, steps), moves + steps
-    return moves
+    return Solution(level.title, moves if level.solved else None, game.evaluations)
 
 
 def solve(levels: Sequence[Level], agent: Evaluate, budget: int = 200) -> list[Solution]:
@@ -53,21 +52,16 @@ def solve(levels: Sequence[Level], agent: Evaluate, budget: int = 200) -> list[S
     With a budget of 0 there is no search: the policy plays alone, at one evaluation a push.
     """
     check_budget(budget)
-    by_shape = defaultdict(list)
-    for index, level in enumerate(levels):
-        by_shape[level.shape].append(index)
-    solutions = {}
-    for (rows, columns), indices in by_shape.items():
-        boxes = max(len(levels[index].boxes) for index in indices)
-        nodes = (budget or LONGEST_GAME) * 4 * max(boxes, 1)
+    solutions: dict[int, Solution] = {}
+    for rows, columns in {level.shape for level in levels}:
+        indices = [n for n, level in enumerate(levels) if level.shape == (rows, columns)]
+        nodes = (budget or LONGEST_GAME) * 4 * max(1, *(len(levels[n].boxes) for n in indices))
         at_once = max(1, min(SQUARES_AT_ONCE // (rows * columns), NODES_AT_ONCE // nodes))
         for first in range(0, len(indices), at_once):
             batch = indices[first : first + at_once]
-            games = search(agent, np.stack([to_grid(levels[index]) for index in batch]), budget)
-            for index, game in zip(batch, games, strict=True):
-                moves = to_lurd(levels[index], game.pushes) if game.path else None
-                solutions[index] = Solution(levels[index].title, moves, game.evaluations)
-    return [solutions[index] for index in range(len(levels))]
+            games = search(agent, np.stack([to_grid(levels[n]) for n in batch]), budget)
+            solutions |= {n: solution_of(levels[n], g) for n, g in zip(batch, games, strict=True)}
+    return [solutions[n] for n in range(len(levels))]
 
 
 def solve_rate(levels: Sequence[Level], agent: Evaluate, budget: int = 200) -> float:

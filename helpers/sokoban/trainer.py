@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from helpers.backend import keras, tf
-from helpers.sokoban._archive import damaged, read_archive, write_archive
+from helpers.sokoban._archive import read_archive, write_archive
 from helpers.sokoban._compiled.generator import generate_grids
 from helpers.sokoban._compiled.grids import unpack
 from helpers.sokoban.agent import Agent, assign, named_weights, network_from, require_storable
@@ -38,9 +38,6 @@ def frontier_levels(evaluate: Evaluate, difficulty: float, seed: int) -> np.ndar
     return grids[values.argmin(axis=0) * GAMES + np.arange(GAMES)]
 
 
-STAGES = (frontier_levels, search, make_samples, self_play_loss)
-
-
 class Trainer:
     """Trains a `build_network` in place, round by round. `agent` has its weights' running average.
 
@@ -61,7 +58,8 @@ class Trainer:
         require_storable(network)
         self.network, self.seed = network, seed
         given = dict(make_levels=make_levels, search=search, make_samples=make_samples, loss=loss)
-        self._replaced = [name for name, stage in given.items() if stage not in STAGES]
+        usual = Trainer.__init__.__kwdefaults__ or {}
+        self._replaced = [name for name, stage in given.items() if stage is not usual[name]]
         self.agent = Agent(keras.models.clone_model(network))
         self.agent.network.set_weights(network.get_weights())
         self.buffer = ReplayBuffer()
@@ -114,15 +112,9 @@ class Trainer:
 
     def save(self, path: str | Path) -> None:
         """Write a checkpoint, atomically: both sets of weights, the optimiser and the buffer."""
-        progress = {
-            "seed": self.seed,
-            "difficulty": self.difficulty,
-            "samples": self.buffer.added,
-            "history": self.history,
-            "replaced": self._replaced,
-        }
-        arrays = {name: variable.numpy() for name, variable in self._variables().items()}
-        arrays |= {f"buffer/{name}": array for name, array in self.buffer.samples.items()}
+        progress = {"seed": self.seed, "difficulty": self.difficulty, "history": self.history}
+        progress |= {"samples": self.buffer.added, "replaced": self._replaced}
+        arrays = self._variables() | {f"buffer/{n}": a for n, a in self.buffer.samples.items()}
         write_archive(path, "checkpoint", {"progress": np.array(json.dumps(progress)), **arrays})
 
     @classmethod
@@ -131,19 +123,15 @@ class Trainer:
 
         A checkpoint holds no code, so pass again any stage that the run had replaced.
         """
-        arrays = read_archive(path, "checkpoint")
-        try:
+        with read_archive(path, "checkpoint") as arrays:
             progress = json.loads(str(arrays["progress"]))
-            trainer = cls(network_from(_folder(arrays, "network/")), progress["seed"], **stages)
+            weights = {n.split("/", 1)[1]: a for n, a in arrays.items() if n.startswith("network/")}
+            trainer = cls(network_from(weights), progress["seed"], **stages)
             assign(trainer._variables(), arrays)
             trainer.difficulty, trainer.history = progress["difficulty"], progress["history"]
             if progress["samples"]:
                 trainer.buffer.add({name: arrays[f"buffer/{name}"] for name in FIELDS})
             trainer.buffer.added = progress["samples"]
-        except KeyError as error:
-            raise damaged(path, "checkpoint", f"{error} is missing") from error
-        except ValueError as error:
-            raise damaged(path, "checkpoint", str(error)) from error
         if missing := [name for name in progress.get("replaced", []) if name not in stages]:
             again = ", ".join(f"{name}=..." for name in missing)
             raise ValueError(f"{path} had stages of its own. Use Trainer.load(path, {again}).")
@@ -156,10 +144,6 @@ class Trainer:
             "optimiser/": self._learner.state,
         }
         return {folder + name: v for folder, held in folders.items() for name, v in held.items()}
-
-
-def _folder(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
-    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 
 def cooling(progress: float) -> float:

@@ -29,7 +29,7 @@ def test_a_replay_that_is_not_legal_is_refused():
 
 def test_a_still_picture_goes_with_the_widget(monkeypatch):
     shown = {}
-    monkeypatch.setattr("helpers.plotting.display", lambda bundle, raw: shown.update(bundle))
+    monkeypatch.setattr("helpers.plotting.display", lambda bundle, **_: shown.update(bundle))
     show_board(BEND, moves="rD")
     assert "application/vnd.jupyter.widget-view+json" in shown
     assert base64.b64decode(shown["image/png"]).startswith(b"\x89PNG")

@@ -8,9 +8,9 @@ import time
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from clinic.cli import main
-from clinic.sokoban.training import _locked
 from helpers.backend import keras
 from helpers.sokoban import (
     Agent,
@@ -159,10 +159,10 @@ def test_a_replaced_stage_must_be_passed_again(tmp_path):
 
 
 def test_a_second_run_in_one_folder_is_refused_before_it_writes(tmp_path, capsys):
-    with _locked(tmp_path):
+    with FileLock(tmp_path / ".lock"):
         assert train(tmp_path, "--rounds", "1", *TINY) == 2
     assert "Another run is training" in capsys.readouterr().err
-    assert [path.name for path in tmp_path.iterdir()] == [".lock"]
+    assert {path.name for path in tmp_path.iterdir()} <= {".lock"}
 
 
 @pytest.mark.parametrize("options", [[], ["--minutes", "0"], ["--minutes", "nan"], ["--rounds=x"]])

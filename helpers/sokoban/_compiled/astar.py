@@ -5,45 +5,12 @@ It runs on the agent's own compiled rules and tree, so that the two can be compa
 
 import numpy as np
 
-from helpers.sokoban._compiled.grids import (
-    BOX,
-    FLOOR,
-    GOAL,
-    compiled,
-    fingerprint,
-    is_solved,
-    list_pushes,
-    move_box,
-    offset,
-    to_grid,
-)
+from helpers.sokoban._compiled import grids
+from helpers.sokoban._compiled.grids import BOX, FAR, GOAL, compiled, move_box
 from helpers.sokoban._compiled.tree import NODE, dequeue, enqueue, is_new, position_at
 from helpers.sokoban.rules import Level
-from helpers.sokoban.search import Game, path_to
-from helpers.sokoban.solver import Solution, check_budget, to_lurd
-
-FAR = 10**8  # pushes to a goal that cannot be reached
-
-
-@compiled
-def _distances(squares: np.ndarray, width: int) -> np.ndarray:
-    """The pushes that take a lone box from each square to each goal: [squares, goals]."""
-    goals = [square for square in range(len(squares)) if squares[square] & GOAL]
-    distances = np.full((len(squares), len(goals)), FAR)
-    for number, goal in enumerate(goals):
-        distances[goal, number] = 0
-        queue, done = [goal], 0
-        while done < len(queue):
-            square = queue[done]
-            done += 1
-            for direction in range(4):
-                step = offset(direction, width)
-                beside = square + step
-                pullable = squares[beside] & FLOOR and squares[beside + step] & FLOOR
-                if pullable and distances[beside, number] == FAR:
-                    distances[beside, number] = distances[square, number] + 1
-                    queue.append(beside)
-    return distances
+from helpers.sokoban.search import Game
+from helpers.sokoban.solver import Solution, check_budget, solution_of
 
 
 @compiled
@@ -83,24 +50,24 @@ def _matching(squares: np.ndarray, distances: np.ndarray) -> int:
 
 
 @compiled
-def _search(start: np.ndarray, nodes: np.ndarray, budget: int) -> tuple[int, int]:
+def _search(start: np.ndarray, nodes: np.ndarray, distances: np.ndarray, budget: int) -> tuple:
     """Returns the solved node, or -1, and the positions expanded. A node's `value` is its depth."""
     grid, width = start.copy(), start.shape[1]
     squares, pushes = grid.reshape(-1), np.empty(4 * grid.size, np.int64)
-    distances, seen = _distances(squares, width), np.zeros(2 * budget + 3, np.uint64)
+    seen = np.zeros(2 * budget + 3, np.uint64)
     size, queued, expanded = np.int64(1), np.int64(1), 0
     while queued:
         queued -= 1
         node = np.int64(dequeue(nodes, queued))
         position_at(start, nodes, node, grid)
-        if is_solved(squares):
+        if grids.is_solved(squares):
             return int(node), expanded
-        if not is_new(seen, fingerprint(squares)):
+        if not is_new(seen, grids.fingerprint(squares)):
             continue
         if expanded == budget:
             break
         expanded += 1
-        for push in pushes[: list_pushes(squares, width, pushes)]:
+        for push in pushes[: grids.list_pushes(squares, width, pushes)]:
             move_box(squares, width, push)
             estimate = _matching(squares, distances)
             move_box(squares, width, push)
@@ -118,10 +85,9 @@ def _search(start: np.ndarray, nodes: np.ndarray, budget: int) -> tuple[int, int
 def solve_with_astar(level: Level, budget: int = 200) -> Solution:
     """A solution with the fewest pushes. `evaluations` counts positions expanded, to `budget`."""
     check_budget(budget)
-    start = to_grid(level)
+    start = grids.to_grid(level)
     nodes = np.zeros(1 + 4 * len(level.boxes) * budget, NODE)
-    leaf, expanded = _search(start, nodes, budget)
-    if leaf < 0:
-        return Solution(level.title, None, expanded)
-    game = Game(start, nodes, path_to(nodes, leaf), expanded)
-    return Solution(level.title, to_lurd(level, game.pushes), expanded)
+    squares, goals = start.ravel(), np.flatnonzero(start & GOAL)
+    to_goals = [grids.distances_from(squares, level.shape[1], goal, True) for goal in goals]
+    distances = np.array(to_goals, np.int64).reshape(len(goals), start.size).T.copy()
+    return solution_of(level, Game(start, nodes, *_search(start, nodes, distances, budget)))

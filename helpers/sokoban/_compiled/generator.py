@@ -154,18 +154,11 @@ def generate_levels(
     count: int, *, seed: int, pulls: int = 30, boxes: int = 4, size: int = 10
 ) -> list[Level]:
     """Random levels of `size` × `size` squares, walls included, solvable in `pulls` pushes."""
-
-    def squares(grid: np.ndarray, flag: int) -> frozenset[tuple[int, int]]:
-        return frozenset((row, column) for row, column in np.argwhere(grid & flag).tolist())
-
-    return [
-        Level(
-            shape=(size, size),
-            floor=squares(grid, FLOOR),
-            goals=squares(grid, GOAL),
-            boxes=squares(grid, BOX),
-            player=min(squares(grid, REGION)),
-            title=f"Generated {number}",
+    levels = []
+    for number, grid in enumerate(generate_grids(count, seed, pulls, boxes, size), start=1):
+        floor, goals, placed, region = (
+            frozenset((row, column) for row, column in np.argwhere(grid & flag).tolist())
+            for flag in (FLOOR, GOAL, BOX, REGION)
         )
-        for number, grid in enumerate(generate_grids(count, seed, pulls, boxes, size), 1)
-    ]
+        levels.append(Level((size, size), floor, goals, placed, min(region), f"Generated {number}"))
+    return levels

@@ -16,6 +16,8 @@ from helpers.sokoban.rules import Level
 
 PLANES = ("floor", "goals", "boxes", "player's region", "live squares")
 FLOOR, GOAL, BOX, REGION, LIVE = 1, 2, 4, 8, 16
+BITS = (np.arange(32)[:, None] >> np.arange(len(PLANES)) & 1).astype(np.uint8)  # of each number
+FAR = 10**8  # the distance to a square that cannot be reached
 
 EDITION = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
@@ -36,43 +38,37 @@ def offset(direction: int, width: int) -> int:
 
 
 @compiled
+def distances_from(squares: np.ndarray, width: int, start: int, pulling: bool) -> np.ndarray:
+    """To each square of a flattened grid: the player's steps, or the pulls of a lone box."""
+    distances, queue = np.full(len(squares), FAR), np.empty(len(squares), np.int64)
+    distances[start], queue[0], done, size = 0, start, 0, 1
+    while done < size:
+        square = queue[done]
+        done += 1
+        for direction in range(4):
+            step = offset(direction, width)
+            beside = square + step
+            if distances[beside] == FAR and squares[beside] & FLOOR:
+                if squares[beside + step] & FLOOR if pulling else not squares[beside] & BOX:
+                    distances[beside], queue[size] = distances[square] + 1, beside
+                    size += 1
+    return distances
+
+
+@compiled
 def mark_region(squares: np.ndarray, width: int, player: int) -> None:
     """Set REGION on just the squares of a flattened grid that the player can walk to."""
-    for square in range(len(squares)):
-        squares[square] &= 255 - REGION
-    squares[player] |= REGION
-    stack = np.empty(len(squares), np.int64)
-    stack[0], size = player, 1
-    while size:
-        size -= 1
-        square = stack[size]
-        for direction in range(4):
-            beside = square + offset(direction, width)
-            if squares[beside] & (FLOOR | BOX | REGION) == FLOOR:
-                squares[beside] |= REGION
-                stack[size] = beside
-                size += 1
+    for square, steps in enumerate(distances_from(squares, width, player, False)):
+        squares[square] = squares[square] & ~REGION | (REGION if steps < FAR else 0)
 
 
 @compiled
 def mark_live(squares: np.ndarray, width: int) -> None:
     """Set LIVE on the squares to which a lone box can be pulled from some goal."""
-    stack, size = np.empty(len(squares), np.int64), 0
-    for square in range(len(squares)):
-        if squares[square] & GOAL:
-            squares[square] |= LIVE
-            stack[size] = square
-            size += 1
-    while size:
-        size -= 1
-        square = stack[size]
-        for direction in range(4):
-            step = offset(direction, width)
-            beside = square + step
-            if squares[beside] & (FLOOR | LIVE) == FLOOR and squares[beside + step] & FLOOR:
-                squares[beside] |= LIVE
-                stack[size] = beside
-                size += 1
+    for goal in range(len(squares)):
+        if squares[goal] & GOAL:
+            for square, pulls in enumerate(distances_from(squares, width, goal, True)):
+                squares[square] |= LIVE if pulls < FAR else 0
 
 
 @compiled
@@ -126,15 +122,12 @@ def to_grid(level: Level) -> np.ndarray:
     return squares.reshape(level.shape)
 
 
-_BITS = (np.arange(32)[:, None] >> np.arange(len(PLANES)) & 1).astype(np.uint8)
-
-
 def unpack(grids: np.ndarray) -> np.ndarray:
     """Grids [..., rows, columns] as planes [..., rows - 2, columns - 2, 5] of 0 and 1.
 
     The outer ring is left off. It is never floor, and a convolution's zero padding says the same.
     """
-    return _BITS.take(grids[..., 1:-1, 1:-1], axis=0)
+    return BITS.take(grids[..., 1:-1, 1:-1], axis=0)
 
 
 def to_planes(levels: Sequence[Level]) -> np.ndarray:
@@ -147,11 +140,5 @@ def legal_pushes(planes: np.ndarray) -> np.ndarray:
     padded = np.pad(planes.astype(bool), [(0, 0), (1, 1), (1, 1), (0, 0)])
     around = padded[:, 1:-1, :-2], padded[:, :-2, 1:-1], padded[:, 1:-1, 2:], padded[:, 2:, 1:-1]
     box = padded[:, 1:-1, 1:-1, 2]
-    opposite = around[2:] + around[:2]
-    return np.stack(
-        [
-            box & behind[..., 3] & ahead[..., 4] & ~ahead[..., 2]
-            for ahead, behind in zip(around, opposite, strict=True)
-        ],
-        axis=-1,
-    )
+    ahead, behind = np.stack(around, axis=-1), np.stack(around[2:] + around[:2], axis=-1)
+    return box[..., None] & behind[..., 3, :] & ahead[..., 4, :] & ~ahead[..., 2, :]

@@ -6,14 +6,8 @@ A node holds the push that leads to it, not a position, so its size is the same 
 
 import numpy as np
 
-from helpers.sokoban._compiled.grids import (
-    compiled,
-    fingerprint,
-    is_solved,
-    list_pushes,
-    mark_region,
-    move_box,
-)
+from helpers.sokoban._compiled import grids
+from helpers.sokoban._compiled.grids import compiled
 
 # An untried push scores (value of the position) * (probability of the push) ** POLICY_WEIGHT.
 POLICY_WEIGHT = 0.2
@@ -43,15 +37,15 @@ SEARCHING, SOLVED, EXHAUSTED = 0, 1, 2
 @compiled
 def position_at(start: np.ndarray, nodes: np.ndarray, node: int, grid: np.ndarray) -> None:
     """Write the position of a node into `grid`."""
-    width, squares, original = start.shape[1], grid.reshape(-1), start.reshape(-1)
-    for square in range(len(squares)):
-        squares[square] = original[square]
+    width, squares = start.shape[1], grid.reshape(-1)
+    for square, flags in enumerate(start.reshape(-1)):
+        squares[square] = flags
     if node:
         player = nodes[node].push // 4
         while node:
-            move_box(squares, width, nodes[node].push)
+            grids.move_box(squares, width, nodes[node].push)
             node = nodes[node].parent
-        mark_region(squares, width, player)
+        grids.mark_region(squares, width, player)
 
 
 @compiled
@@ -101,9 +95,9 @@ def select(
             game.queued -= 1
             game.leaf = dequeue(nodes, game.queued)
             position_at(starts[index], nodes, np.int64(game.leaf), leaves[index])
-            if is_solved(squares):
+            if grids.is_solved(squares):
                 game.status = SOLVED
-            elif is_new(seen[index], fingerprint(squares)):
+            elif is_new(seen[index], grids.fingerprint(squares)):
                 break
 
 
@@ -130,7 +124,7 @@ def expand(
         nodes[game.leaf].evaluated, nodes[game.leaf].value = 1, values[row]
         if not backtrack:
             game.queued = 0
-        count = list_pushes(leaves[index].reshape(-1), width, pushes)
+        count = grids.list_pushes(leaves[index].reshape(-1), width, pushes)
         log_total = -np.inf
         for number in range(count):
             square, direction = pushes[number] // 4, pushes[number] % 4
