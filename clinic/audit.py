@@ -15,7 +15,7 @@ from helpers.hdf5.auditing import audit
 def command(parser: argparse.ArgumentParser) -> Run:
     parser.epilog = "Exit status: 0 no error or warning, 1 some, 2 the file cannot be audited."
     parser.add_argument(
-        "file", metavar="FILE", help="an HDF5 file: X and y, splits, or one group a client"
+        "file", metavar="FILE", help="an HDF5 file: X and y, splits, or one group per client"
     )
     parser.add_argument(
         "--against", metavar="FILE", help="a second file that should share no example with it"

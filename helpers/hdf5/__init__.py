@@ -2,9 +2,7 @@
 
 from helpers.hdf5._tff import as_client_data
 from helpers.hdf5.auditing import audit
-from helpers.hdf5.findings import Finding
 from helpers.hdf5.reading import open_clients
-from helpers.hdf5.report import Report
 from helpers.hdf5.writing import write_clients
 
-__all__ = ["Finding", "Report", "as_client_data", "audit", "open_clients", "write_clients"]
+__all__ = ["as_client_data", "audit", "open_clients", "write_clients"]

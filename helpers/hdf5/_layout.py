@@ -163,8 +163,8 @@ def _contents(root: Group) -> str:
     if groups := _groups_of_clients(root):
         advice = f"To read the groups in {groups[0]!r} as clients, name it"
     lines.append(
-        "Expected datasets with a row an example, such as X and y: at the root, in train and test "
-        f"groups, or in one group a client. {advice} with --group (in Python, group=)."
+        "Expected datasets with one row per example, such as X and y: at the root, in train and "
+        f"test groups, or in one group per client. {advice} with --group (in Python, group=)."
     )
     return "\n".join(["It holds:", *lines])
 

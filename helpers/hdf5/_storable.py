@@ -36,42 +36,33 @@ class Draft(io.FileIO):
 
 
 def validate(clients: Mapping[str, Mapping[str, ArrayLike]]) -> None:
+    """Refuse what HDF5 would store wrongly, and clients that one model could not read alike."""
     if not isinstance(clients, Mapping) or not clients:
         raise ValueError("clients must map at least one id to its features: {'a': {'x': array}}.")
-    for client in clients:
-        _check_name(client, f"Client id {client!r}")
-    first_id, first_names = None, None
-    examples: dict[str, tuple[str, str]] = {}  # feature to its first client and kind of example
+    first_seen: dict[str, tuple[str, object]] = {}
+
+    def require_same(what: str, client: str, value: object) -> None:
+        other, usual = first_seen.setdefault(what, (client, value))
+        if value != usual:
+            raise ValueError(
+                f"{what} must be the same in every client, but is {value} in {client!r} "
+                f"and {usual} in {other!r}. Convert one of them."
+            )
+
     for client, features in clients.items():
+        _check_name(client, f"Client id {client!r}")
         if not isinstance(features, Mapping) or not features:
             raise ValueError(f"Client {client!r} must map feature names to arrays: {{'x': array}}.")
         lengths = {}
         for name, values in features.items():
-            where = f"Feature {name!r} of client {client!r}"
-            _check_name(name, where)
-            array = storable(values, where)
-            lengths[name] = len(array)
+            _check_name(name, where := f"Feature {name!r} of client {client!r}")
+            lengths[name] = len(array := storable(values, where))
             if len(array):
                 kind = "text" if h5py.check_string_dtype(array.dtype) else array.dtype.name
-                example = f"{kind} of shape {array.shape[1:]}"
-                other, usual = examples.setdefault(name, (client, example))
-                if example != usual:
-                    raise ValueError(
-                        f"{where} holds {example}, but client {other!r} holds {usual}. "
-                        "Convert one of them."
-                    )
+                require_same(f"The form of {name!r}", client, f"{kind} of shape {array.shape[1:]}")
         if len(set(lengths.values())) > 1:
-            raise ValueError(
-                f"The features of client {client!r} differ in length: {lengths}. "
-                "Each needs one row an example."
-            )
-        if first_names is None:
-            first_id, first_names = client, sorted(features)
-        if sorted(features) != first_names:
-            raise ValueError(
-                f"Client {client!r} has the features {sorted(features)}, but client {first_id!r} "
-                f"has {first_names}. Give every client the same ones."
-            )
+            raise ValueError(f"The features of client {client!r} differ in length: {lengths}.")
+        require_same("The list of features", client, sorted(features))
 
 
 def _check_name(name: object, what: str) -> None:
@@ -79,10 +70,8 @@ def _check_name(name: object, what: str) -> None:
         raise ValueError(f"{what} is not a string. Pad a number with zeros, as in f'{{i:04d}}'.")
     if "/" in name:
         raise ValueError(f"{what} contains '/', which HDF5 reads as a path. Replace it.")
-    if name in ("", ".", ".."):
-        raise ValueError(f"{what} is empty or a path, not a name. Choose another.")
-    if not _is_storable_text(name):
-        raise ValueError(f"{what} contains a character that HDF5 cannot store. Remove it.")
+    if name in ("", ".", "..") or not _is_storable_text(name):
+        raise ValueError(f"{what} is not a name that HDF5 can store. Choose another.")
 
 
 def _is_storable_text(value: str) -> bool:
@@ -97,7 +86,7 @@ def storable(values: ArrayLike, where: str) -> np.ndarray:
     except ValueError:
         raise ValueError(f"{where} has rows of different shapes. Pad them to one.") from None
     if array.ndim == 0:
-        raise ValueError(f"{where} is a single value. It needs one row an example.")
+        raise ValueError(f"{where} is a single value. It needs one row per example.")
     if array.dtype.kind in "biufcS":
         return array
     if array.dtype.kind in "UOT":

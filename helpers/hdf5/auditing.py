@@ -4,7 +4,10 @@ A *client* is one owner's examples. In a file that is not federated, each split 
 """
 
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
+from statistics import median_low
 
 from tqdm.auto import tqdm
 
@@ -14,7 +17,8 @@ from helpers.hdf5._audit.scanning import Summary, scan
 from helpers.hdf5._files import FilePath, open_file
 from helpers.hdf5._layout import Layout, find_layout
 from helpers.hdf5._splits import SPLIT
-from helpers.hdf5.report import Report
+from helpers.hdf5._wording import count, some
+from helpers.hdf5.report import FileFinding, FileReport
 
 
 def audit(
@@ -24,7 +28,7 @@ def audit(
     expected: counts.Expected | None = None,
     group: str | None = None,
     progress: bool = True,
-) -> Report:
+) -> FileReport:
     """Read every example in a file once, and report its clients or splits and its faults.
 
     `against` is a second file, such as the test set, that should share no example with this one.
@@ -42,14 +46,12 @@ def audit(
     are_splits = bool(layout.splits) or all(map(SPLIT.fullmatch, sizes))
 
     findings = counts.id_order(list(sizes), layout.written_order)
-    if isinstance(wanted, dict):
-        findings += counts.counts_by_id(sizes, wanted, "you expected")
-    elif wanted is not None:
-        findings += counts.counts_by_position(sizes, wanted, layout.written_order)
+    if wanted is not None:
+        findings += counts.mismatches(sizes, wanted, "you expected")
     if layout.listed_counts:
-        findings += counts.counts_by_id(sizes, layout.listed_counts, "in 'num_samples'")
+        findings += counts.mismatches(sizes, layout.listed_counts, "in 'num_samples'")
     declared = {client.id: client.declared for client in clients if client.declared is not None}
-    findings += counts.counts_by_id(sizes, declared, "in the clients' attributes", complete=False)
+    findings += counts.mismatches(sizes, sizes | declared, "in the clients' attributes")
     findings += structure.length_mismatches(clients)
     findings += structure.schema_mismatches(clients, are_splits)
     findings += structure.empty_clients(clients)
@@ -65,8 +67,28 @@ def audit(
     findings += structure.unreadable(clients)
     findings += structure.too_long(clients)
     unit = "split" if layout.splits else "client"
-    findings = [finding.speaking_of(unit) for finding in findings]
-    return Report(Path(path).name, layout.path, sizes, findings, label_counts, unit, layout.skipped)
+    why = "they do not have one row per example"
+    return FileReport(
+        findings=[_reworded(found, unit) for found in findings],
+        checked=["ids", "counts", "lengths", "types", "values", "unwritten rows", "copies"],
+        not_checked={some(layout.skipped): why} if layout.skipped else {},
+        headline=[
+            f"{Path(path).name}: {count(len(sizes), unit)} under {layout.path}, "
+            f"{count(sum(sizes.values()), 'example')}",
+            f"Examples per {unit}: fewest {min(sizes.values()):,}, "
+            f"median {median_low(sizes.values()):,}, most {max(sizes.values()):,}",
+        ],
+        clients=sizes,
+        labels=label_counts,
+        unit=unit,
+        skipped=layout.skipped,
+    )
+
+
+def _reworded(found: FileFinding, unit: str) -> FileFinding:
+    """The same finding, with "split" for "client" if that is the `unit`."""
+    summary, remedy = (re.sub(r"(?<= )client", unit, s) for s in (found.summary, found.remedy))
+    return replace(found, summary=summary, remedy=remedy)
 
 
 def _read(path: FilePath, group: str | None, progress: bool) -> tuple[Layout, list[Summary]]:

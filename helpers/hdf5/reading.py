@@ -75,7 +75,7 @@ def _read(dataset: h5py.Dataset) -> np.ndarray:
 
 
 def open_clients(path: FilePath, *, group: str | None = None) -> Clients:
-    """Open a file as a lazy mapping: `clients[id][feature]` is an array, one row an example.
+    """Open a file as a lazy mapping: `clients[id][feature]` is an array, one row per example.
 
     Ids come in the writer's order where the file records it, and otherwise in string order.
     `group` names the group that holds the clients, if it is not a usual one. Use it in `with`.

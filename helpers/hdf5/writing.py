@@ -1,14 +1,12 @@
 """Write a federated dataset so that the file is either the old one or the new one, whole."""
 
-import os
-import shutil
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
 import h5py
 from numpy.typing import ArrayLike
 
+from helpers._atomic import atomic_path
 from helpers.hdf5._files import FilePath
 from helpers.hdf5._storable import Draft, storable, validate
 
@@ -19,33 +17,25 @@ def write_clients(
     *,
     compression: str | None = None,
 ) -> None:
-    """Write `clients[id][feature]`, one row an example, to `examples/<id>/<feature>`.
+    """Write `clients[id][feature]`, one row per example, to `examples/<id>/<feature>`.
 
     The clients must agree in their features, types and example shapes. The file is built beside
     `path` and takes its place only when complete. `compression` is "gzip", "lzf" or None.
     """
     validate(clients)
-    target = Path(os.path.expanduser(path)).resolve()
+    target = Path(path).expanduser().resolve()
     if target.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Name the file to write.")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: its folder does not exist.")
-    draft = target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex[:8]}.tmp")
-    try:
-        with Draft(draft, "x+") as stream:
-            with h5py.File(stream, "w") as file:
-                examples = file.create_group("examples", track_order=True)
-                for client, features in clients.items():
-                    group = examples.create_group(str(client), track_order=True)
-                    for name, values in features.items():
-                        array = storable(values, f"Feature {name!r} of client {client!r}")
-                        packing = compression if array.size else None
-                        group.create_dataset(str(name), data=array, compression=packing)
-                        stream.check(path)
-            stream.check(path)
-            os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_path(target) as draft, Draft(draft, "x+") as stream:
+        with h5py.File(stream, "w") as file:
+            examples = file.create_group("examples", track_order=True)
+            for client, features in clients.items():
+                group = examples.create_group(str(client), track_order=True)
+                for name, values in features.items():
+                    array = storable(values, f"Feature {name!r} of client {client!r}")
+                    packing = compression if array.size else None
+                    group.create_dataset(str(name), data=array, compression=packing)
+                    stream.check(path)
+        stream.check(path)

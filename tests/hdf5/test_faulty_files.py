@@ -233,15 +233,15 @@ def test_the_reported_case(path):
     report = audit(save(path, of_sizes(THIRTEEN)), expected=REPORTED)
     assert list(report.clients.values())[:5] == [600, 600, 600, 600, 700]
     order, counts = report.findings
-    assert "index 3 lands on '11', not '3'" in order.evidence
-    assert "A reordering and extra clients explain it" in counts.summary
+    assert "'11': is at index 3, in the place of '3'" in order.evidence
+    assert "A reordering and extra clients could explain it" in counts.summary
 
 
 def test_a_recorded_order_that_is_not_sorted_is_a_note(path):
     write_clients(path, of_sizes({"zoe": 20, "adam": 30}))
     report = audit(path)
     assert report.ok
-    assert report.findings[0].evidence[0] == "index 0 lands on 'adam', not 'zoe'"
+    assert report.findings[0].evidence[0] == "'adam': is at index 0, in the place of 'zoe'"
 
 
 @pytest.mark.parametrize(
@@ -253,10 +253,10 @@ def test_a_recorded_order_that_is_not_sorted_is_a_note(path):
         ([10, 30, 20], "bc", "A reordering explains"),
         ({"a": 10, "b": 30, "c": 20}, "bc", "A reordering explains"),
         ([10, 20], "c", "Extra clients explain"),
-        ([30, 10], "abc", "Extra clients could"),
-        ({"a": 10, "c": 30}, "b", "1 extra client would"),
+        ([30, 10], "abc", "extra clients could"),
+        ({"a": 10, "c": 30}, "b", "Extra clients explain"),
         ({"a": 10, "b": 20, "c": 30, "d": 1}, "d", "missing"),
-        ([10, 20, 30, 40], "", "Neither"),
+        ([10, 20, 30, 40], ["index 3"], "missing"),
         ({"a": 11, "b": 20, "c": 30}, "a", "Neither"),
     ],
 )

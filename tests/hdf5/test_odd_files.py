@@ -67,7 +67,7 @@ def test_another_kind_of_file_is_described(path, names, words):
 
 
 @pytest.mark.parametrize(
-    "spoil, cause",
+    "damage, cause",
     [
         (lambda p: p.unlink(), "does not exist"),
         (lambda p: (p.unlink(), p.mkdir()), "is a folder"),
@@ -78,8 +78,8 @@ def test_another_kind_of_file_is_described(path, names, words):
         (lambda p: p.write_bytes(p.read_bytes().replace(b"TREE", b"XXXX")), "is damaged"),
     ],
 )
-def test_a_file_that_cannot_be_opened_has_its_own_cause(path, spoil, cause):
-    spoil(path)
+def test_a_file_that_cannot_be_opened_has_its_own_cause(path, damage, cause):
+    damage(path)
     with pytest.raises((OSError, ValueError), match=cause):
         audit(path)
 

@@ -88,7 +88,7 @@ def test_splits_under_many_names_and_a_leak_between_them(path, splits, naming):
 def test_what_lies_beside_the_examples_is_named_and_not_audited(path, splits, beside):
     report = audit(write(path, splits["train"] | beside))
     assert (report.clients, report.findings) == ({"data": 200}, [])
-    assert sorted(report.skipped) == sorted(beside) and "Not audited" in str(report)
+    assert sorted(report.skipped) == sorted(beside) and "Not checked" in str(report)
     assert json.loads(report.to_json())["skipped"] == report.skipped
 
 

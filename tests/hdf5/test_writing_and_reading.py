@@ -57,8 +57,8 @@ def test_an_id_that_hdf5_would_mangle_is_refused_by_name(tmp_path, client):
     "features, message",
     [
         ({**ONE, "y": np.arange(4)}, "differ in length"),
-        ({"x": ONE["x"]}, "has the features"),
-        ({**ONE, "y": np.arange(3.0)}, "holds float64"),
+        ({"x": ONE["x"]}, "list of features must be the same"),
+        ({**ONE, "y": np.arange(3.0)}, "is float64"),
         ({**ONE, "x": np.zeros((3, 5))}, r"shape \(5,\)"),
         ({**ONE, "x": [[1], [1, 2], [3]]}, "different shapes"),
         ({**ONE, "y": 3}, "single value"),

@@ -218,7 +218,7 @@ def write_afresh(answer: Answer) -> None:
             answer(path, _clients(9, {"a": 2}) | {"b": {"label": np.array([None])}})
         outcome.require(
             _holds(path, clients),
-            "A later write that failed halfway spoilt this file. Replace it only at the end.",
+            "A later write that failed halfway damaged this file. Replace it only at the end.",
         )
         outcome = call(answer, path=path, clients=(clients := _clients(10, {"c": 2})))
         outcome.require(_holds(path, clients), f"This came after a write that failed. {earlier}")

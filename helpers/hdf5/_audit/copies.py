@@ -16,7 +16,7 @@ from helpers.hdf5._audit.hashing import TRIVIAL, combine
 from helpers.hdf5._audit.profiles import SPARE_BITS, Profile, profiles_of
 from helpers.hdf5._audit.scanning import Summary
 from helpers.hdf5._wording import count, some
-from helpers.hdf5.findings import Finding
+from helpers.hdf5.report import FileFinding
 
 FALSE_ALARMS = 0.01  # the accepted chance, in a whole file, of taking coincidences for copies
 # Similar clients share honest repeats more often than independent draws would, so the evidence
@@ -36,7 +36,9 @@ class Match:
     rows: list[tuple[int, int]]  # in the second, and in the first
 
 
-def duplicates(clients: list[Summary], profiles: list[Profile], are_splits: bool) -> list[Finding]:
+def duplicates(
+    clients: list[Summary], profiles: list[Profile], are_splits: bool
+) -> list[FileFinding]:
     features, matches = _matches(profiles)
     total = sum(match.examples for match in matches)
     summary = f"Examples are in more than one client: {total:,} in all, equal in {some(features)}."
@@ -51,7 +53,7 @@ def duplicates(clients: list[Summary], profiles: list[Profile], are_splits: bool
 
 def _finding(
     code: str, summary: str, matches: list[Match], clients: list[Summary], remedy: str
-) -> list[Finding]:
+) -> list[FileFinding]:
     evidence, rows, involved = [], [], set()
     for m in matches:
         ours, theirs = clients[m.second].id, clients[m.first].id
@@ -65,13 +67,13 @@ def _finding(
         if m.first == m.second:
             what, there = f"repeats {examples}", ""
         evidence.append(f"{ours!r} {what} (its row {row} is row {other}{there}{listed})")
-    whole = Finding(code, "warning", sorted(involved), summary, evidence, remedy, rows)
+    whole = FileFinding(code, "warning", summary, evidence, remedy, sorted(involved), rows)
     return [whole] if matches else []
 
 
 def overlap(
     clients: list[Summary], profiles: list[Profile], others: list[Summary], other_name: str
-) -> list[Finding]:
+) -> list[FileFinding]:
     """The examples of `clients` that are among those of `others` too."""
     others = _under_our_names(others, profiles)
     both = [
@@ -188,7 +190,7 @@ def _names_things(profiles: list[Profile]) -> bool:
 
 
 def _joint_keys(profiles: list[Profile]) -> dict[int, np.ndarray]:
-    """For each client that has all these features, one hash an example."""
+    """For each client that has all these features, one hash per example."""
     keys = {}
     for i, leading in profiles[0].columns.items():
         if all(i in profile.columns for profile in profiles):

@@ -6,7 +6,7 @@ from helpers.hdf5._audit.profiles import Profile
 from helpers.hdf5._audit.scanning import Summary
 from helpers.hdf5._splits import LABEL
 from helpers.hdf5._wording import count
-from helpers.hdf5.findings import Finding, finding
+from helpers.hdf5.report import FileFinding, finding
 
 SMALLEST_GAP = 10  # between a stray label and the classes, or their number if that is more
 MOST_STRAYS = 3  # different values; more are a second family of classes
@@ -27,7 +27,7 @@ def label_counts(clients: list[Summary], profiles: list[Profile]) -> dict[str, C
     return {clients[i].id: column.labels for i, column in best.columns.items() if column.labels}
 
 
-def stray_labels(labels: dict[str, Counter[int]]) -> list[Finding]:
+def stray_labels(labels: dict[str, Counter[int]]) -> list[FileFinding]:
     """Find codes such as 255 or -999 among classes that are numbered one after another."""
     totals: Counter[int] = Counter()
     for counts in labels.values():

@@ -40,7 +40,7 @@ class Column:
     quartiles: np.ndarray | None = None  # [3, width], if it could be a table of measurements
     non_finite: int = 0
     first_non_finite: int = 0  # as a position among the rows read
-    labels: Counter[int] | None = None  # if it has one whole number an example, of few kinds
+    labels: Counter[int] | None = None  # if it has one whole number per example, of few kinds
 
     def row(self, position: int) -> int:
         """The row of the dataset that a position among the rows read stands for."""

@@ -4,10 +4,10 @@ from collections import Counter
 
 from helpers.hdf5._audit.scanning import MOST_HASHES, Feature, Summary
 from helpers.hdf5._splits import LABEL
-from helpers.hdf5.findings import Finding, finding
+from helpers.hdf5.report import FileFinding, finding
 
 
-def unreadable(clients: list[Summary], file: str = "the file") -> list[Finding]:
+def unreadable(clients: list[Summary], file: str = "the file") -> list[FileFinding]:
     evidence = {
         client.id: "; ".join(f"{n!r} {why}" if n else why for n, why in client.unreadable.items())
         for client in clients
@@ -18,7 +18,7 @@ def unreadable(clients: list[Summary], file: str = "the file") -> list[Finding]:
     return finding("unreadable", "error", summary, evidence, remedy)
 
 
-def too_long(clients: list[Summary]) -> list[Finding]:
+def too_long(clients: list[Summary]) -> list[FileFinding]:
     evidence = {
         client.id: f"has {client.examples:,} examples"
         for client in clients
@@ -28,7 +28,7 @@ def too_long(clients: list[Summary]) -> list[Finding]:
     return finding("unreadable", "note", summary, evidence, "Split the client to audit the rest.")
 
 
-def empty_clients(clients: list[Summary]) -> list[Finding]:
+def empty_clients(clients: list[Summary]) -> list[FileFinding]:
     evidence = {
         client.id: "no feature has a row" if client.features else "has no datasets"
         for client in clients
@@ -42,7 +42,7 @@ def _is_empty(client: Summary) -> bool:
     return not any(feature.shape and feature.shape[0] for feature in client.features.values())
 
 
-def length_mismatches(clients: list[Summary]) -> list[Finding]:
+def length_mismatches(clients: list[Summary]) -> list[FileFinding]:
     evidence = {
         client.id: ", ".join(f"{name!r} has length {rows:,}" for name, rows in lengths.items())
         for client in clients
@@ -54,7 +54,7 @@ def length_mismatches(clients: list[Summary]) -> list[Finding]:
     return finding("length-mismatch", "error", summary, evidence, remedy)
 
 
-def schema_mismatches(clients: list[Summary], are_splits: bool) -> list[Finding]:
+def schema_mismatches(clients: list[Summary], are_splits: bool) -> list[FileFinding]:
     """Compare each client with the majority, one feature at a time."""
     clients = [client for client in clients if not _is_empty(client)]
     if are_splits:  # Where two disagree, the larger, or else the training set, is right.

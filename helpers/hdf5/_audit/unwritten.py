@@ -6,16 +6,17 @@ Where HDF5 has stored nothing, that is certain. Elsewhere such rows read as the 
 
 import numpy as np
 
+from helpers.findings import Severity
 from helpers.hdf5._audit.pieces import Span
 from helpers.hdf5._audit.profiles import Profile
 from helpers.hdf5._audit.scanning import Column, Summary
 from helpers.hdf5._wording import count
-from helpers.hdf5.findings import Finding, Severity, finding
+from helpers.hdf5.report import FileFinding, finding
 
 SHORTEST_RUN = 3  # in a feature where one blank row may be honest
 
 
-def unwritten_rows(clients: list[Summary], profiles: list[Profile]) -> list[Finding]:
+def unwritten_rows(clients: list[Summary], profiles: list[Profile]) -> list[FileFinding]:
     faults: dict[int, list[str]] = {}
     for index, client in enumerate(clients):
         for name, feature in client.features.items():

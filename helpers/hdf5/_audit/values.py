@@ -8,14 +8,14 @@ import numpy as np
 from helpers.hdf5._audit.profiles import Profile
 from helpers.hdf5._audit.scanning import Column, Summary
 from helpers.hdf5._wording import count
-from helpers.hdf5.findings import Finding, finding
+from helpers.hdf5.report import FileFinding, finding
 
 SCALE_OF_ARRAYS, SCALE_OF_NUMBERS = 8, 30  # the smallest factor that counts as another scale
 DEVIATIONS = 8  # from the median, in median absolute deviations: about 5 standard ones
 SCALE_OF_COLUMNS, SCALE_WHEN_APART = 4, 1.5  # the same for one column of a table
 
 
-def non_finite(clients: list[Summary]) -> list[Finding]:
+def non_finite(clients: list[Summary]) -> list[FileFinding]:
     evidence = {}
     for client in clients:
         faults = [
@@ -30,9 +30,9 @@ def non_finite(clients: list[Summary]) -> list[Finding]:
     return finding("non-finite", "error", "There is NaN or infinity in the data.", evidence, remedy)
 
 
-def value_ranges(clients: list[Summary], profiles: list[Profile]) -> list[Finding]:
+def value_ranges(clients: list[Summary], profiles: list[Profile]) -> list[FileFinding]:
     """Compare each client with the median one. Labels, counts and ids may differ as they like."""
-    findings: list[Finding] = []
+    findings: list[FileFinding] = []
 
     def warn(summary: str, evidence: dict[int, str], remedy: str) -> None:
         by_id = {clients[i].id: evidence[i] for i in sorted(evidence)}
