@@ -1,11 +1,13 @@
 # Python 3.11 comes first, because TensorFlow Federated has no build for later ones.
 PYTHON ?= $(shell for p in python3.11 python3.12 python3.13; do $$p -c "" 2>/dev/null && echo $$p && exit; done; echo python3)
 VENV ?= .venv
+# The second stack, for `make test-all`: current TensorFlow with Keras 3.
+PYTHON_KERAS3 ?= $(shell for p in python3.12 python3.13; do $$p -c "" 2>/dev/null && echo $$p && exit; done; echo python3.12)
 BIN = $(VENV)/bin
 # A worker for each core, up to four, since each holds a TensorFlow. The long tests come first.
 PYTEST = $(BIN)/pytest -n logical --maxprocesses 4 --no-loadscope-reorder
 
-.PHONY: lab install test lint quick test-copies store bench
+.PHONY: lab install test test-all test-slow test-keras3 lint quick store bench
 
 lab: install  ## open the course in JupyterLab
 	$(BIN)/clinic lab
@@ -13,8 +15,20 @@ lab: install  ## open the course in JupyterLab
 install:  ## build .venv if it is missing or stale
 	@$(PYTHON) scripts/install.py $(VENV)
 
-test: lint  ## ruff, mypy, the unit tests, and every lesson under strict nbval
-	$(PYTEST) --nbval tests notebooks
+test: lint  ## ruff, mypy, the quick tests, and every lesson under strict nbval
+	$(PYTEST) --nbval -m "not slow and not browser" notebooks tests
+
+test-all: test-slow  ## what `make test` leaves out: the long tests, the browser, and Keras 3
+	$(MAKE) test-keras3 PYTHON=$(PYTHON_KERAS3) VENV=.venv-current
+
+test-slow: install
+	$(PYTEST) -m "slow or browser" tests
+
+# The lessons run here with their exercises unanswered. Of the long tests, those that use Keras run.
+test-keras3: install
+	$(PYTEST) --nbval --run-copies -m "keras or not (slow or browser)" notebooks tests
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(VENV)/colab -r tests/colab.txt
+	PYTHONPATH=$(VENV)/colab $(BIN)/pytest tests/test_plotting.py
 
 lint: install
 	$(BIN)/ruff check .
@@ -23,9 +37,6 @@ lint: install
 
 quick: install  ## the unit tests that take no more than a moment each
 	$(PYTEST) -m "not slow and not browser and not tff"
-
-test-copies: install  ## the unit tests, and every lesson under strict nbval with its exercises unanswered
-	$(PYTEST) --nbval --run-copies -m "not browser" tests notebooks
 
 store: install  ## run a lesson and store its outputs: make store LESSON=06
 	$(BIN)/clinic store notebooks/$(LESSON)*.ipynb

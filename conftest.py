@@ -17,11 +17,11 @@ CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--run-copies", action="store_true", help="Run All on the learner's copies")
+    parser.addoption("--run-copies", action="store_true", help="leave the exercises unanswered")
 
 
 def blank_the_answers(items):
-    """Have nbval run lessons with their exercises unanswered, and return those lessons' names.
+    """Have nbval run lessons with their exercises unanswered.
 
     The worked solutions then stand in, so one run shows both that an untouched copy works and that
     the stored outputs are right. Lesson 00 and the patients print other things when unanswered.
@@ -34,18 +34,13 @@ def blank_the_answers(items):
     for cell in (item.cell for item in cells):
         cell.source = without_solution(cell.source)
         if CHECK.fullmatch(cell.source):
-            cell.source, cell.outputs = f"assert {cell.source}.status == 'not attempted'", []
-    return {item.path.stem for item in cells}
+            cell.source = f"assert {cell.source}.status == 'not attempted'"
+            cell.execution_count = None  # nbval then leaves its output uncompared.
 
 
 def pytest_collection_modifyitems(config, items):
-    copies = [item for item in items if item.get_closest_marker("copies")]
     if config.getoption("--run-copies"):
-        covered = blank_the_answers(items)
-        copies = [item for item in copies if item.callspec.params["lesson"] in covered]
-    items[:] = [item for item in items if item not in copies]
-    if "released_lessons" not in config.getoption("-m"):
-        items[:] = [item for item in items if not item.get_closest_marker("released_lessons")]
+        blank_the_answers(items)
     for item in items:
         if item.get_closest_marker("browser") and not CHROMIUM and not os.environ.get("CI"):
             reason = "needs Chromium on the PATH, such as from `sudo apt-get install chromium`"

@@ -10,7 +10,7 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from clinic.exercises.solutions import CHECK, without_solution
+from clinic.exercises.solutions import CHECK, exercise_name, without_solution
 from clinic.manifest import Manifest, cell_hash, digest
 from clinic.parts import lesson_names, on_call_lessons
 from clinic.patients import deal
@@ -136,10 +136,19 @@ def learner_copy(
     notebook, part = unrun(lesson, tff), on_call_lessons().get(str(lesson))
     if patient := deal(part, seed) if part else None:
         write_patient(notebook, patient)
+    solvable = {
+        exercise_name(c.source)
+        for c in notebook.cells
+        if c.cell_type == "code" and not has_tag(c, "diagnosis")
+    }
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.source = without_solution(cell.source)
-            if offer_solutions and not patient and CHECK.fullmatch(cell.source):
+            if (
+                offer_solutions
+                and (found := CHECK.fullmatch(cell.source))
+                and found["name"] in solvable
+            ):
                 cell.source += f"  # Stuck? {cell.source[:-1]}, solution=True)"
     if not offer_solutions:
         notebook.cells = [cell for cell in notebook.cells if not has_tag(cell, "about-solutions")]

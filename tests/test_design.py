@@ -10,11 +10,12 @@ import h5py
 import nbformat
 import numpy as np
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 
+from clinic.parts import all_parts, lesson_names
 from helpers._paths import NOTEBOOKS, ROOT
-from helpers._released import MOVED
 
-TOPICS = {"federated", "hdf5", "windows", "sokoban"}
+TOPICS = {"federated", "hdf5", "windows", "sokoban", "training"}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for package in ("clinic", "helpers")
@@ -61,16 +62,25 @@ def test_no_two_modules_import_each_other():
     assert set(graphlib.TopologicalSorter(graph).static_order()) > set(MODULES)
 
 
-def test_only_old_programs_use_the_paths_that_are_forwarded():
-    assert not within(imports_of("clinic") | imports_of("helpers"), MOVED)
+def test_the_parts_declare_every_lesson_once():
+    assert lesson_names() == sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb"))
+    assert all(part.patient in (*part.lessons, "") for part in all_parts().values())
+
+
+def test_no_code_outside_the_parts_names_a_lesson_or_imports_a_part():
+    for name, path in MODULES.items():
+        if not name.startswith("clinic.parts"):
+            source = path.read_text("utf-8")
+            assert not re.search(r"""["']\d\d_[a-z]+_""", source), name
+            assert not within(imports_in(source), [f"clinic.parts.{p}" for p in all_parts()]), name
 
 
 @pytest.mark.parametrize("lesson", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
-def test_a_lesson_uses_no_forwarded_or_private_path(lesson):
-    code = [cell.source for cell in nbformat.read(lesson, 4).cells if cell.cell_type == "code"]
+def test_a_lesson_uses_no_private_path(lesson):
+    cells = [cell.source for cell in nbformat.read(lesson, 4).cells if cell.cell_type == "code"]
+    code = map(TransformerManager().transform_cell, cells)
     names = within({name for source in code for name in imports_in(source)}, ["clinic", "helpers"])
     assert names
-    assert not within(names, MOVED)
     assert not [name for name in names if re.search(r"\._", name)]
 
 

@@ -9,8 +9,8 @@ import pytest
 from helpers._paths import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These two show pieces of notebooks and of check files, which tests/course and tests/exercises run.
-FRAGMENTS = ("authoring", "teaching")
+# These show pieces of notebooks and of check files, which tests/course and tests/exercises run.
+FRAGMENTS = ("authoring", "parts", "grading")
 
 
 def examples(page):

@@ -5,12 +5,13 @@ from collections import defaultdict
 from copy import deepcopy
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import count
 
 from nbformat import NotebookNode
 
 from clinic import lessons
 from clinic.exercises.solutions import exercise_name
-from clinic.manifest import Copy, Manifest, cell_hash
+from clinic.manifest import Copy, cell_hash
 from clinic.parts import lesson_names
 
 NEW_VERSION = "The course's new version of the next cell, which you changed. Keep either, or both."
@@ -18,7 +19,11 @@ NEW_VERSION = "The course's new version of the next cell, which you changed. Kee
 
 def is_out_of_date(copy: Copy) -> bool:
     lesson = copy.manifest.lesson
-    return lesson in lesson_names() and copy.manifest.edition != lessons.edition(lesson)
+    # A notebook of the learner's own may answer an exercise, but has few of the lesson's cells.
+    is_a_copy = sum(cell.id in copy.manifest.cells for cell in copy.notebook.cells) > 1
+    return (
+        is_a_copy and lesson in lesson_names() and copy.manifest.edition != lessons.edition(lesson)
+    )
 
 
 def _patient_section(cells: list[NotebookNode]) -> slice:
@@ -31,9 +36,39 @@ def _patient_section(cells: list[NotebookNode]) -> slice:
     return slice(max(headings, default=0), min(checks, default=ours[-1]) + 1)
 
 
-def _as_new_version(cell: NotebookNode) -> NotebookNode:
-    mark = "# " if cell.cell_type == "code" else "> "
-    return NotebookNode(cell, id=f"{cell.id}-new", source=f"{mark}{NEW_VERSION}\n\n{cell.source}")
+def _offered(copy: Copy) -> tuple[list[NotebookNode], dict[str, str]]:
+    """Today's cells for this copy, and their hashes by id."""
+    was = copy.manifest
+    today = lessons.relink(lessons.learner_copy(was.lesson, was.tff, was.solutions), lesson_names())
+    if not was.patient:
+        return today.cells, {cell.id: cell_hash(cell) for cell in today.cells}
+    # A patient's script, its task and its checks belong together, so they stay as they were dealt.
+    held = copy.notebook.cells[_patient_section(copy.notebook.cells)]
+    as_dealt = {cell.id: was.cells.get(cell.id, "") for cell in held}
+    section = _patient_section(today.cells)
+    before = [cell for cell in today.cells[: section.start] if cell.id not in as_dealt]
+    after = [cell for cell in today.cells[section.stop :] if cell.id not in as_dealt]
+    cells = before + held + after
+    return cells, {cell.id: as_dealt.get(cell.id, cell_hash(cell)) for cell in cells}
+
+
+def _answered(copy: Copy) -> set[str]:
+    """The ids of the exercises that the learner has answered, in whatever cell."""
+    code = [cell for cell in copy.notebook.cells if cell.cell_type == "code" and copy.touched(cell)]
+    written = "\n".join(cell.source for cell in code)
+    return {
+        cell.id
+        for cell in lessons.worked(copy.manifest.lesson).cells
+        if cell.cell_type == "code" and (name := exercise_name(cell.source))
+        if re.search(rf"def {name}\b|import .*\b{name}\b|^{name} *=", written, re.M)
+    }
+
+
+def _as_new_version(cell: NotebookNode, taken: set[str]) -> NotebookNode:
+    ids = (cell.id + "-new" * times for times in count(1))
+    mark = "#" if cell.cell_type == "code" else ">"
+    source = f"{mark} {NEW_VERSION}\n\n{cell.source}"
+    return NotebookNode(cell, id=next(id for id in ids if id not in taken), source=source)
 
 
 def _in_place(copy: Copy, offered: set[str]) -> set[str]:
@@ -46,40 +81,25 @@ def _in_place(copy: Copy, offered: set[str]) -> set[str]:
 def updated(copy: Copy) -> Copy:
     """The copy in today's edition of its lesson."""
     was, old = copy.manifest, {cell.id: cell for cell in copy.notebook.cells}
-    fresh = lessons.relink(lessons.learner_copy(was.lesson, was.tff, was.solutions), lesson_names())
-    given = Manifest.from_metadata(fresh.metadata["clinic"]).cells
-    if was.patient:  # Its script, its task and its checks belong together, so they stay as dealt.
-        held = copy.notebook.cells[_patient_section(copy.notebook.cells)]
-        del fresh.cells[section := _patient_section(fresh.cells)]
-        before, after = fresh.cells[: section.start], fresh.cells[section.start :]
-        kept = {cell.id for cell in held}
-        fresh.cells = (
-            [c for c in before if c.id not in kept] + held + [c for c in after if c.id not in kept]
-        )
-        given = {
-            c.id: was.cells.get(c.id, "") if c.id in kept else given[c.id] for c in fresh.cells
-        }
-    theirs = "\n".join(c.source for c in old.values() if c.cell_type == "code" and copy.touched(c))
-    asked = {cell.id: exercise_name(cell.source) for cell in lessons.worked(was.lesson).cells}
+    theirs = {id for id, cell in old.items() if copy.touched(cell)}
+    (todays_cells, given), answered = _offered(copy), _answered(copy)
 
     def merged(new: NotebookNode) -> list[NotebookNode]:
-        """What stands for one cell of the new edition."""
+        """What stands for one cell of today's edition."""
         own = [old[new.id]] if new.id in old else []
-        changed = was.cells.get(new.id, "") != given[new.id] or f"{new.id}-new" in old
-        name = asked.get(new.id)
-        if own and not copy.touched(own[0]):
+        if own and new.id not in theirs:
             return own if cell_hash(new) == cell_hash(own[0]) else [new]
-        if (
-            not changed
-            or name
-            and re.search(rf"(def|import) .*\b{name}\b|^{name} *=", theirs, re.M)
-        ):
-            return own  # An edit, a deletion and an answer all stand.
-        # The course's version goes first, so that the learner's has the last word.
-        return [_as_new_version(new), *own] if own else [new]
+        has_new_version = f"{new.id}-new" in old.keys() - theirs
+        if new.id in answered or was.cells.get(new.id, "") == given[new.id] and not has_new_version:
+            return own  # An answer, an edit and a deletion all stand.
+        if not own:
+            return [new]
+        version = _as_new_version(new, theirs)
+        given[version.id] = cell_hash(version)
+        return [version, *own]  # The learner's runs last, and so has the last word.
 
     # A cell that the learner added or moved follows the course's cell that it followed before.
-    offered = {cell.id: cell for cell in fresh.cells}
+    offered = {cell.id: cell for cell in todays_cells}
     in_place, anchor = _in_place(copy, set(offered)), ""
     following = defaultdict(list)
     for id, cell in old.items():
@@ -87,17 +107,14 @@ def updated(copy: Copy) -> Copy:
             anchor = id
         elif id in offered:
             following[anchor] += merged(offered.pop(id))
-        elif copy.touched(cell):
+        elif id in theirs:
             following[anchor].append(cell)
     cells = following[""]
     for id, cell in offered.items():
         cells += merged(cell) + following[id]
 
-    versions = {
-        c.id: cell_hash(c) for c in cells if NEW_VERSION in c.source and c is not old.get(c.id)
-    }
     notebook = deepcopy(NotebookNode(copy.notebook, cells=cells))
-    recorded = {id: hash for id, hash in (given | versions).items() if hash}
+    recorded = {id: hash for id, hash in given.items() if hash}
     manifest = replace(was, edition=lessons.edition(was.lesson), cells=recorded)
     manifest.write_into(notebook)
     return Copy(notebook, manifest)

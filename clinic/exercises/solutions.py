@@ -64,7 +64,9 @@ def names_above(lesson: str, name: str) -> set[str]:
 
 def worked_solution(lesson: str, name: str) -> str:
     cells = solution_cells(lesson)
-    if code_cells(lesson, "patient"):
+    if any(
+        f"def {name}(" in c for tag in ("patient", "diagnosis") for c in code_cells(lesson, tag)
+    ):
         raise ValueError("Each patient is different, so none has a worked solution: case.hint()")
     if name not in cells:
         raise ValueError(f"The course has no worked solution for `{name}`.")

@@ -1,7 +1,7 @@
 """A patient's script and notebook, made from the healthy script in the worked lesson."""
 
 import re
-from collections.abc import Container
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from clinic.exercises.solutions import SOLUTION, code_cells, define
@@ -11,7 +11,7 @@ from clinic.patients.dealing import Patient, pipeline_of, random_for
 if TYPE_CHECKING:  # It is slow to import, and every `check` loads this module.
     from nbformat import NotebookNode
 
-REPAIR = re.compile(r"^ *### BEGIN REPAIR (\S+)\n(.*?)^ *### END REPAIR$\n?", re.M | re.S)
+REPAIR = re.compile(r"^ *### BEGIN REPAIR ([^\n]+)\n(.*?)^ *### END REPAIR$\n?", re.M | re.S)
 
 
 def _varied(source: str, patient: Patient) -> str:
@@ -29,11 +29,13 @@ def _varied(source: str, patient: Patient) -> str:
     return "\n\n\n".join(functions.pop() if block.startswith("def ") else block for block in blocks)
 
 
-def script(patient: Patient, repaired: Container[str] = ()) -> list[str]:
+def script(patient: Patient, repaired: Collection[str] = ()) -> list[str]:
     """The cells of its script, with these faults repaired. All but the last only define things."""
     cells = []
     for source in code_cells(all_parts()[patient.part].patient, "patient"):
-        source = REPAIR.sub(lambda block: block[2] if block[1] in repaired else "", source)
+        source = REPAIR.sub(
+            lambda block: block[2] if {*block[1].split()} & {*repaired} else "", source
+        )
         for fault in (fault for fault in patient.faults if fault.name not in repaired):
             for healthy, broken in fault.edits.items():
                 source = source.replace(healthy, broken)
@@ -41,7 +43,7 @@ def script(patient: Patient, repaired: Container[str] = ()) -> list[str]:
     return cells
 
 
-def definitions(patient: Patient, repaired: Container[str] = ()) -> dict[str, Any]:
+def definitions(patient: Patient, repaired: Collection[str] = ()) -> dict[str, Any]:
     namespace: dict[str, Any] = {"__name__": "patient"}
     define("\n\n".join(script(patient, repaired)[:-1]), namespace)
     return namespace

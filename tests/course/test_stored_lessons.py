@@ -18,8 +18,7 @@ from clinic.exercises.solutions import (
     SOLUTION,
     checked_in,
     code_cells,
-    current_edition,
-    first_edition,
+    solution_cells,
 )
 from clinic.grading.answers import statements
 from clinic.store import blemishes
@@ -40,20 +39,21 @@ def test_it_was_run_from_the_top_and_is_clean(lesson):
 
 
 @each_lesson
-def test_the_readme_gives_the_times_that_it_states(lesson):
+def test_the_readme_gives_its_times_and_the_map_has_it(lesson):
     opening = lessons.worked(lesson).cells[0].source
     assert opening.startswith(f"# {lesson[:2]} · ")
     study, run = re.search(r"Study time: about (.+?)\. Run time: about (.+?)\.\*", opening).groups()
     [row] = re.findall(rf"^\|.*{lesson}.*", (ROOT / "README.md").read_text("utf-8"), re.M)
     assert row.endswith(f"| {study} | {run} |")
+    assert lesson[:2] == "00" or f"({lesson}.ipynb)" in str(lessons.worked("00_start_here"))
 
 
 @each_lesson
 def test_its_exercises_all_have_checks(lesson):
     names = checked_in(lesson)
-    assert set(current_edition(lesson)) <= set(names)
+    assert set(solution_cells(lesson)) <= set(names)
     checked = {e.name for e in all_exercises().values() if e.lesson == lesson}
-    assert checked == {*names, *first_edition(lesson)}
+    assert checked == set(names)
     assert len(names) >= (1 if lesson.startswith("00") else 2 if "on_call" in lesson else 3)
 
 
@@ -69,7 +69,7 @@ def test_the_exercises_are_the_pipeline():
     handed_on, in_tensorflow = 0, 0
     for lesson in lessons.lesson_names():
         handed_on += sum(bool(m and m["use"]) for m in map(CHECK.fullmatch, code_cells(lesson)))
-        solutions = [SOLUTION.search(cell)["body"] for cell in current_edition(lesson).values()]
+        solutions = [SOLUTION.search(cell)["body"] for cell in solution_cells(lesson).values()]
         in_tensorflow += sum(bool(re.search(r"\b(tf|keras)\.", body)) for body in solutions)
     assert handed_on >= 24 and in_tensorflow >= 10
 

@@ -1,5 +1,6 @@
 """`clinic init`, `handout` and `doctor`, and the copies that they write."""
 
+import os
 import platform
 import re
 import shutil
@@ -9,9 +10,10 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from clinic import health, lessons
+from clinic import health, lessons, workspace
 from clinic.cli import main
 from clinic.exercises.solutions import SOLUTION
+from clinic.parts import on_call_lessons
 from clinic.store import execute
 from helpers._paths import DATA, NOTEBOOKS
 from scripts import install
@@ -141,15 +143,15 @@ def test_the_doctor_names_what_is_broken_and_the_remedy(tmp_path, monkeypatch, c
     assert "pip install --no-deps tensorflow-federated==0.87.0" in report
 
 
-@pytest.mark.copies
-@each_lesson
+@pytest.mark.slow
+@pytest.mark.parametrize("lesson", ["00_start_here", *on_call_lessons()])
 def test_run_all_works_on_an_untouched_copy(lesson):
+    """`--run-copies` shows the same for the other lessons, under nbval."""
     copy = lessons.learner_copy(lesson, tff=False)
     execute(copy)
     checks = [cell for cell in copy.cells if cell.source.startswith("check(")]
     verdicts = [re.search(r": (passed|failed|not attempted)", str(c.outputs))[1] for c in checks]
-    patients = ["failed"] * ("on_call" in lesson)
-    assert verdicts == patients + ["not attempted"] * (len(checks) - len(patients)) != []
+    assert verdicts.count("failed") == ("on_call" in lesson) and "passed" not in verdicts != []
     assert not [o for c in copy.cells for o in c.get("outputs", []) if o.get("name") == "stderr"]
 
 
@@ -200,4 +202,43 @@ def test_tff_is_installed_only_where_it_runs(python, machine, libc, fits, tmp_pa
     monkeypatch.setattr(install.subprocess, "run", lambda pip, cwd: commands.extend(pip) or done)
     install.install(tmp_path)
     assert "requirements.txt" in commands
-    assert (health.TFF_WHEEL in commands) == health.tff_fits() == fits
+    assert (set(health.TFF_WHEELS) <= set(commands)) == health.tff_fits() == fits
+
+
+@pytest.mark.parametrize(
+    "words, folder, passed_on",
+    [
+        ("-y mydir", "mydir", "-y"),
+        ("mydir --no-browser --ServerApp.token=a", "mydir", "--no-browser --ServerApp.token=a"),
+        ("--ip 127.0.0.1 --debug mydir", "mydir", "--ip=127.0.0.1 --debug"),
+        ("--ip 127.0.0.1 --port 9", "workspace", "--ip=127.0.0.1"),
+        ("mydir --ServerApp.token a", "mydir", "--ServerApp.token a"),
+    ],
+)
+def test_lab_tells_its_folder_from_jupyters_options(
+    words, folder, passed_on, tmp_path, monkeypatch
+):
+    served = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(workspace, "init", lambda args: 0)
+    monkeypatch.setattr("clinic.jupyter.server.serve", lambda *given: served.extend(given))
+    assert main(["lab", *words.split()]) == 0
+    assert (served[0].name, served[3]) == (folder, passed_on.split())
+
+
+def test_lab_never_takes_a_value_for_the_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["lab", "--ServerApp.token", "secret"]) == 2
+    assert "--ServerApp.token=VALUE" in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_lab_opens_the_notebook_that_was_worked_on_last(tmp_path):
+    main(["init", str(tmp_path)])
+    main(["patient", "windows", str(tmp_path), "--seed", "3"])
+    assert workspace.place(tmp_path) == "00_start_here.ipynb"
+    for age, name in enumerate(["06_fast_windows.ipynb", "15_on_call_windows_3.ipynb"]):
+        notebook = nbformat.read(tmp_path / name, 4)
+        next(cell for cell in notebook.cells if cell.cell_type == "code").execution_count = 1
+        nbformat.write(notebook, tmp_path / name)
+        os.utime(tmp_path / name, (age, age))
+        assert workspace.place(tmp_path) == name

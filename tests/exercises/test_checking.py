@@ -1,8 +1,14 @@
+import time
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
 
-from clinic.exercises import assert_passes, call, check, checking, is_yours
+from clinic.exercises import assert_passes, call, check, checking, exercise, is_yours
 from clinic.exercises.calls import same
+from clinic.parts import all_parts
+from clinic.store import execute
 
 
 def test_a_failure_shows_the_smallest_input_expected_and_got():
@@ -33,7 +39,7 @@ def test_an_endless_loop_is_stopped(monkeypatch):
         while True:
             pass
 
-    monkeypatch.setattr(checking, "PATIENCE", 0.1)
+    monkeypatch.setattr(checking, "CPU_SECONDS", 0.1)
     assert "loop never end" in check(majority_share).message
 
 
@@ -138,3 +144,59 @@ def test_under_nbgrader_a_wrong_answer_fails_its_own_cell_alone():
     with pytest.raises(AssertionError):
         exec('assert_passes("majority_share", majority_share, use=True)', ran)
     assert ran["majority_share"](np.array([1, 1, 1, 2])) == 0.75
+
+
+def test_waiting_does_not_count_against_an_answer(monkeypatch):
+    def majority_share(labels):
+        time.sleep(0.3)
+        return np.bincount(labels).max() / len(labels)
+
+    monkeypatch.setattr(checking, "CPU_SECONDS", 1)
+    assert check(majority_share)
+
+
+def test_a_script_shows_each_verdict(capsys):
+    notebook_after(WRONG, "for _ in range(2): check(majority_share)")
+    assert capsys.readouterr().out.count("majority_share: failed") == 2
+
+
+@pytest.mark.parametrize("name, status", [("wet", "not checked"), ("wett", "failed")])
+def test_a_name_from_a_cell_that_has_not_run_is_not_held_against_the_answer(name, status):
+    answer = f"def majority_share(labels):\n    return {name}"
+    said = notebook_after(answer, "said = check(majority_share, use=True)")["said"]
+    assert said.status == status and ("Run All Above" in said.message) == (name == "wet")
+
+
+@pytest.mark.slow
+def test_a_kernel_shows_each_verdict_once_wherever_check_stands():
+    shown = {
+        f"from clinic.exercises import check\n{WRONG}": 0,
+        "check(majority_share)": 1,
+        "said = check(majority_share)\npass": 1,
+        "said": 1,
+        "for _ in range(3):\n    check(majority_share)": 3,
+    }
+    execute(notebook := new_notebook(cells=[*map(new_code_cell, shown)]))
+    assert [len(cell.outputs) for cell in notebook.cells] == [*shown.values()]
+    assert "✗" in notebook.cells[1].outputs[0].data["text/html"]
+
+
+def test_two_exercises_of_one_name_are_an_error(monkeypatch):
+    monkeypatch.setattr(checking, "OWN", {})
+    declare = "@exercise({!r})\ndef {}(answer): ...\n".format
+    namespace = {"exercise": exercise}
+    for _ in range(2):  # To load a file again is no error.
+        exec(declare("mine", "sevens"), namespace)
+    for source in [
+        declare("mine", "twice") * 2,
+        declare("another", "sevens"),
+        declare("mine", "majority_share"),
+    ]:
+        with pytest.raises(ValueError, match="Two exercises are named"):
+            exec(source, {"exercise": exercise})
+
+    twin = replace(checking.all_exercises()["majority_share"], lesson="06_fast_windows")
+    module = f"clinic.parts.{all_parts()['windows'].checks[0]}"
+    monkeypatch.setattr(f"{module}.twin", twin, raising=False)
+    with pytest.raises(ValueError, match="00_start_here and one in 06_fast_windows"):
+        checking.all_exercises()
