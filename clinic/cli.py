@@ -5,6 +5,7 @@ Only the one that was asked for is imported, so that `clinic audit` never waits 
 """
 
 import argparse
+import re
 import sys
 from collections.abc import Callable
 from pkgutil import resolve_name
@@ -28,6 +29,14 @@ COMMANDS = {
 }
 
 
+def _with_values_joined(argv: list[str], options: str) -> list[str]:
+    """`--ip X` as `--ip=X`, so that an unknown option's value is not taken for our argument."""
+    words = argv[:1]
+    for word in argv[1:]:
+        words.append(f"{words.pop()}={word}" if re.fullmatch(options, words[-1]) else word)
+    return words
+
+
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(
@@ -38,9 +47,11 @@ def main(argv: list[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=summary, description=summary)
         if argv[:1] == [name]:
             run: Run = resolve_name(f"clinic.{command}")(subparser)
+            if options := subparser.get_default("takes_a_value"):
+                argv = _with_values_joined(argv, options)
     args, unknown = parser.parse_known_args(argv)
     if "passed_on" in args:  # The command hands them to another program.
-        args.passed_on += [word for word in unknown if word != "--"]
+        args.passed_on = [word for word in unknown if word != "--"]
     elif unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     try:

@@ -3,9 +3,8 @@
 import argparse
 import os
 import random
-import re
 from importlib.util import find_spec
-from itertools import count, pairwise
+from itertools import count
 from pathlib import Path
 
 from clinic.cli import Run
@@ -17,9 +16,9 @@ from helpers._atomic import write_atomically
 from helpers._paths import NOTEBOOKS
 
 DEFAULT = Path("workspace")
-# These take a value, which must not be mistaken for the folder.
+# Jupyter's options that take a value: any setting, such as --ServerApp.token, and some short ones.
 JUPYTER_OPTIONS = (
-    "ip browser certfile keyfile config log-level port-retries notebook-dir sock".split()
+    r"--(\w+\.[\w.]+|ip|browser|certfile|keyfile|config|log-level|port-retries|notebook-dir|sock)"
 )
 HAS_TFF = find_spec("tensorflow_federated") is not None
 
@@ -104,13 +103,8 @@ def lab_command(parser: argparse.ArgumentParser) -> Run:
     init_command(parser)
     parser.add_argument("--port", type=int, default=8888, help="the first port to try")
     parser.epilog = "Any other option goes to JupyterLab, as in --no-browser or --ip=127.0.0.1."
-    parser.set_defaults(passed_on=[])
     parser.allow_abbrev = False
-    for name in JUPYTER_OPTIONS:
-        joined = f"--{name}={{}}".format
-        parser.add_argument(
-            f"--{name}", type=joined, action="append", dest="passed_on", help=argparse.SUPPRESS
-        )
+    parser.set_defaults(passed_on=[], takes_a_value=JUPYTER_OPTIONS)
     return lab
 
 
@@ -127,10 +121,6 @@ def place(folder: Path) -> str:
 def lab(args: argparse.Namespace) -> int:
     from clinic.jupyter.server import serve
 
-    for option, following in pairwise([*args.passed_on, "--"]):
-        # `--ServerApp.token abc` would otherwise make a workspace called "abc".
-        if re.fullmatch(r"--\w+\.[\w.]+", option) and following.startswith("-"):
-            raise ValueError(f"Write this option and its value as one word: {option}=VALUE")
     init(args)
     folder = find_workspace(args.folder)
     serve(folder, place(folder), args.port, args.passed_on)

@@ -212,7 +212,8 @@ def test_tff_is_installed_only_where_it_runs(python, machine, libc, fits, tmp_pa
         ("mydir --no-browser --ServerApp.token=a", "mydir", "--no-browser --ServerApp.token=a"),
         ("--ip 127.0.0.1 --debug mydir", "mydir", "--ip=127.0.0.1 --debug"),
         ("--ip 127.0.0.1 --port 9", "workspace", "--ip=127.0.0.1"),
-        ("mydir --ServerApp.token a", "mydir", "--ServerApp.token a"),
+        ("--ServerApp.token a mydir", "mydir", "--ServerApp.token=a"),
+        ("--ServerApp.token a", "workspace", "--ServerApp.token=a"),
     ],
 )
 def test_lab_tells_its_folder_from_jupyters_options(
@@ -224,12 +225,6 @@ def test_lab_tells_its_folder_from_jupyters_options(
     monkeypatch.setattr("clinic.jupyter.server.serve", lambda *given: served.extend(given))
     assert main(["lab", *words.split()]) == 0
     assert (served[0].name, served[3]) == (folder, passed_on.split())
-
-
-def test_lab_never_takes_a_value_for_the_folder(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    assert main(["lab", "--ServerApp.token", "secret"]) == 2
-    assert "--ServerApp.token=VALUE" in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 
 def test_lab_opens_the_notebook_that_was_worked_on_last(tmp_path):

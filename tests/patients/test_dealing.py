@@ -15,9 +15,9 @@ from clinic.cli import main
 from clinic.exercises import all_exercises, check
 from clinic.exercises.solutions import code_cells, define
 from clinic.parts import all_parts, on_call_lessons
-from clinic.patients import Case, Patient, deal, dealing, patient_checks
+from clinic.patients import Case, Patient, deal, patient_checks
 from clinic.patients.dealing import held_patient, pipeline_of
-from clinic.patients.script import definitions, script
+from clinic.patients.script import script
 from tests.patients.trying import covering_patients, released_repair
 
 PARTS = list(on_call_lessons().values())
