@@ -1,13 +1,23 @@
-"""Open an HDF5 file read-only, and walk it without ever leaving it. Names are bytes, as in HDF5."""
+"""Open an HDF5 file read-only, and walk its names, which are bytes, without ever leaving it."""
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import h5py
 from h5py import h5d, h5g, h5l, h5o
 
+SPLIT = re.compile(
+    r"""(?: (?<![A-Za-z]) | (?<=[a-z])(?=[A-Z]) | (?<=\b[xyXY]) )  # X_train, xTrain, Xtrain
+    (?i: ( (?:train|test)(?:ing)?\d* | val(?:id|idation)? | dev | eval | holdout ) (?:_?set)? )
+    (?: (?![A-Za-z]) | (?<=[a-z])(?=[A-Z]) | (?=(?:[xy]|data|images|labels?)\b) )  # not "value"
+    """,
+    re.VERBOSE,
+)
+LABEL = re.compile(r"(^|[/_.])(y|labels?|targets?|class)$", re.IGNORECASE)
 MOST_LINKS = 16  # soft links in one path: HDF5's own limit
-MOST_OBJECTS = 10_000  # in one client
 # h5py turns the library's errors into any of these.
 H5PY_ERRORS = (OSError, RuntimeError, KeyError, TypeError, ValueError)
 
@@ -17,7 +27,7 @@ class Unreadable(ValueError):
 
 
 FilePath = str | os.PathLike[str]
-Datasets = dict[str, h5py.Dataset | Unreadable]
+Datasets = dict[str, Any]  # by path: a Dataset, View or Frame, or else Unreadable or Skipped
 
 
 def open_file(path: FilePath) -> h5py.File:
@@ -33,31 +43,30 @@ def open_file(path: FilePath) -> h5py.File:
     try:
         return h5py.File(file, "r")
     except OSError as error:
-        reason = str(error)
-    if "unable to lock" in reason or "already open" in reason:
+        said = str(error)
+    if "unable to lock" in said or "already open" in said:
         raise OSError(
             f"{path} is locked: a program has it open for writing. Close it there, or restart "
             "that notebook's kernel. If the writer crashed, `h5clear -s` removes its mark."
         )
-    if "truncated file" in reason or (start == b"\x89HDF\r\n\x1a\n" and "addr overflow" in reason):
+    if "truncated file" in said or (start == b"\x89HDF\r\n\x1a\n" and "addr overflow" in said):
         raise ValueError(
             f"{path} is truncated: it ends after {file.stat().st_size:,} bytes, before its "
             "header says it should. Copy, download or write it again."
         )
-    if "signature not found" in reason:
+    if "signature not found" in said:
         found = f"it starts with {start!r}" if start else "it is empty"
         raise ValueError(f"{path} is not an HDF5 file: {found}.")
-    raise ValueError(f"{path} is damaged or truncated. HDF5 says: {reason}")
+    raise ValueError(f"{path} is damaged or truncated. HDF5 says: {said}")
+
+
+def reason(error: Exception) -> str:
+    return str(error) if isinstance(error, Unreadable) else f"cannot be read: {error}"
 
 
 def text(name: bytes) -> str:
     """A name as text. Bytes that are not UTF-8 stay visible, as escapes."""
     return name.decode(errors="backslashreplace")
-
-
-def names_in(group: h5py.Group) -> list[bytes]:
-    """A group's names: in the order of their creation if the file records it, or else sorted."""
-    return list(group.id)
 
 
 def reach(group: h5py.Group, path: bytes) -> h5py.HLObject | Unreadable:
@@ -104,25 +113,15 @@ def _steps(path: bytes) -> list[bytes]:
 
 def children(group: h5py.Group, kind: type = object, most: int = 200) -> dict[str, h5py.HLObject]:
     """Those of a group's first few members that are of this kind."""
-    nodes = {text(name): reach(group, name) for name in sorted(names_in(group))[:most]}
+    nodes = {text(name): reach(group, name) for name in sorted(group.id)[:most]}
     return {name: node for name, node in nodes.items() if isinstance(node, kind)}
 
 
-def datasets_under(top: h5py.Group, above: list[h5py.Group]) -> Datasets:
-    """Every dataset at any depth, by its path, with the reason in place of any out of reach."""
-    found: Datasets = {}
-    waiting, seen = [("", top)], {top, *above}
-    while waiting:
-        prefix, group = waiting.pop()
-        for name in names_in(group):
-            path, node = prefix + text(name), reach(group, name)
-            if isinstance(node, h5py.Dataset | Unreadable):
-                found[path] = node
-            elif node in seen:
-                found[path] = Unreadable("links back to a group already visited: a cycle")
-            elif isinstance(node, h5py.Group):
-                seen.add(node)
-                waiting.append((path + "/", node))
-            if len(found) + len(seen) > MOST_OBJECTS:
-                raise Unreadable(f"holds more than the limit of {MOST_OBJECTS:,} objects")
-    return found
+def listed(group: h5py.Group, name: bytes, kinds: str) -> list:
+    """The entries of a short one-dimensional dataset, if there is one of these NumPy kinds."""
+    node = reach(group, name)
+    with suppress(OSError):  # Its compression may be one that h5py lacks.
+        if isinstance(node, h5py.Dataset) and node.ndim == 1 and node.dtype.kind in kinds:
+            entries = node[()].tolist() if node.id.get_storage_size() and node.nbytes < 8e7 else []
+            return [text(entry) if isinstance(entry, bytes) else entry for entry in entries]
+    return []

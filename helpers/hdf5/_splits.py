@@ -1,21 +1,13 @@
 """Find the splits of an ordinary training file, from the names and shapes of its datasets."""
 
+import math
 import re
 from collections import Counter
 from contextlib import suppress
 
-import h5py
+from helpers.hdf5._files import H5PY_ERRORS, LABEL, SPLIT, Datasets
+from helpers.hdf5._formats import Frame
 
-from helpers.hdf5._files import H5PY_ERRORS, Datasets
-
-SPLIT = re.compile(
-    r"""(?: (?<![A-Za-z]) | (?<=[a-z])(?=[A-Z]) | (?<=\b[xyXY]) )  # X_train, xTrain, Xtrain
-    (?i: ( (?:train|test)(?:ing)?\d* | val(?:id|idation)? | dev | eval | holdout ) (?:_?set)? )
-    (?: (?![A-Za-z]) | (?<=[a-z])(?=[A-Z]) | (?=(?:[xy]|data|images|labels?)\b) )  # not "value"
-    """,
-    re.VERBOSE,
-)
-LABEL = re.compile(r"(^|[/_.])(y|labels?|targets?|class)$", re.IGNORECASE)
 SIDE_LIST = re.compile(r"classes|names|vocab|mean|std|ind(ex|ices)|idx", re.IGNORECASE)
 UNSPLIT = "data"  # the id of examples whose names mention no split
 FEWEST_ROWS = 10  # in a table that has neither labels nor the name of a split
@@ -38,7 +30,7 @@ def find_splits(datasets: Datasets) -> dict[str, Datasets]:
     taken = {id(dataset) for split in splits for dataset in named[split].values()}
     rest = {path: dataset for path, dataset in datasets.items() if id(dataset) not in taken}
     if not any(map(LABEL.search, rest)):  # Arrays in groups might be a model's weights.
-        rest = {path: dataset for path, dataset in rest.items() if "/" not in path}
+        rest = {p: d for p, d in rest.items() if "/" not in p or isinstance(d, Frame)}
     unsplit = _table(rest, False, False)
     # Beside splits, it is a table only if it is like one of them, as X and y are like X_test.
     if unsplit and (not splits or any(set(table) <= set(unsplit) for table in splits.values())):
@@ -51,21 +43,20 @@ def _table(datasets: Datasets, one_of_several: bool, is_group: bool) -> Datasets
     arrays, kinds = {}, {}
     for name, dataset in datasets.items():
         with suppress(*H5PY_ERRORS):  # There are types that h5py cannot read.
-            if isinstance(dataset, h5py.Dataset) and dataset.shape:
+            if getattr(dataset, "shape", None):
                 kinds[name], arrays[name] = dataset.dtype.kind, dataset
     if not arrays:
         return {}
 
-    lengths = {name: len(array) for name, array in arrays.items()}
+    lengths = {name: array.shape[0] for name, array in arrays.items()}
     alike = Counter(lengths.values())
     paired = {rows for name, rows in lengths.items() if LABEL.search(name) and alike[rows] > 1}
     # The examples are in the largest dataset, by preference one that has labels of its length.
-    main = max(
-        arrays, key=lambda n: (not SIDE_LIST.search(n), lengths[n] in paired, arrays[n].size)
-    )
+    sizes = {name: math.prod(array.shape) for name, array in arrays.items()}
+    main = max(arrays, key=lambda n: (not SIDE_LIST.search(n), lengths[n] in paired, sizes[n]))
     rows = lengths[main]
     features = {name for name in arrays if lengths[name] == rows}
-    inputs = {name for name in arrays if arrays[name].ndim > 1 and not LABEL.search(name)}
+    inputs = {name for name in arrays if len(arrays[name].shape) > 1 and not LABEL.search(name)}
     labels = {name for name in arrays if LABEL.search(name) and kinds[name] not in "OS"}
     # Another length means a list of classes or the like, unless it is nearly the right one, or the
     # table would be left without inputs or labels. Then it is a fault, for the audit to report.
@@ -73,14 +64,15 @@ def _table(datasets: Datasets, one_of_several: bool, is_group: bool) -> Datasets
     astray.update(*(part for part in (inputs, labels) if not part & features))
     features |= {n for n in astray if not (SIDE_LIST.search(n) or SPLIT.search(n))}
 
-    wide = sum(arrays[name].ndim > 1 or kinds[name] in "OS" for name in features)
+    wide = sum(len(arrays[name].shape) > 1 or kinds[name] in "OS" for name in features)
     columns = [column for name in features for column in arrays[name].dtype.names or [name]]
     labelled = len(columns) > 1 and any(map(LABEL.search, [*features, *columns]))
     numbers = sum(kinds[name] in "iuf" for name in features)
     filled = wide or numbers > 1 or (one_of_several and len(columns) > 1)
     plausible = wide <= MOST_ARRAYS and (one_of_several or rows >= FEWEST_ROWS)
-    if not (is_group or labelled or (filled and plausible)):
+    if not (is_group or isinstance(arrays[main], Frame) or labelled or (filled and plausible)):
         return {}
     # What cannot be read stays in, to be reported. Single values and other lengths go.
-    unreadable = {n for n, d in datasets.items() if n not in arrays and getattr(d, "shape", True)}
-    return {name: d for name, d in datasets.items() if name in features or name in unreadable}
+    single = {name for name, dataset in datasets.items() if not getattr(dataset, "shape", True)}
+    left_out = single | (arrays.keys() - features)
+    return {name: dataset for name, dataset in datasets.items() if name not in left_out}

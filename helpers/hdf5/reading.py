@@ -6,17 +6,21 @@ from typing import Self
 import h5py
 import numpy as np
 
-from helpers.hdf5._files import H5PY_ERRORS, FilePath, Unreadable, open_file
+from helpers.hdf5._files import H5PY_ERRORS, FilePath, Unreadable, open_file, reason
+from helpers.hdf5._formats import View
 from helpers.hdf5._layout import find_layout
-from helpers.hdf5._wording import count, some
+from helpers.hdf5.report import count, some
 
 
 class Clients(Mapping[str, dict[str, np.ndarray]]):
-    """An open file as a mapping from id to features. Each look-up reads one client afresh."""
+    """An open file as a lazy mapping: `clients[id][feature]` is an array, one row per example.
 
-    def __init__(self, path: FilePath, group: str | None) -> None:
-        self._path = path
-        self._file = open_file(path)
+    Ids come in the writer's order where the file records it, and otherwise in string order.
+    `group` names the group that holds the clients, if it is not a usual one. Use it in `with`.
+    """
+
+    def __init__(self, path: FilePath, *, group: str | None = None) -> None:
+        self._path, self._file = path, open_file(path)
         try:
             self._layout = find_layout(self._file, group)
         except ValueError:
@@ -29,18 +33,15 @@ class Clients(Mapping[str, dict[str, np.ndarray]]):
             raise KeyError(f"No client {client!r}. Ids are strings: {some(self._ids)}.")
         if not self._file:
             raise ValueError(f"{self._path} is closed. Read clients inside the `with` block.")
-        features = {}
-        where = f"Client {client!r}"
+        features, where = {}, f"Client {client!r}"
         try:
             for name, dataset in self._layout.open(client)[0].items():
                 where = f"Feature {name!r} of client {client!r}"
                 if isinstance(dataset, Unreadable):
                     raise dataset
                 features[name] = _read(dataset)
-        except Unreadable as reason:
-            raise ValueError(f"{where} in {self._path} {reason}.") from None
         except H5PY_ERRORS as error:
-            raise ValueError(f"{where} in {self._path} cannot be read: {error}") from error
+            raise ValueError(f"{where} in {self._path} {reason(error)}.") from error
         return features
 
     def __contains__(self, client: object) -> bool:
@@ -65,7 +66,9 @@ class Clients(Mapping[str, dict[str, np.ndarray]]):
         self.close()
 
 
-def _read(dataset: h5py.Dataset) -> np.ndarray:
+def _read(dataset: h5py.Dataset | View) -> np.ndarray:
+    if isinstance(dataset, View):
+        return dataset[:]
     string = h5py.check_string_dtype(dataset.dtype)
     if string and string.encoding == "utf-8":
         return np.asarray(dataset.asstr()[...], dtype=object)
@@ -74,10 +77,4 @@ def _read(dataset: h5py.Dataset) -> np.ndarray:
     return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
 
 
-def open_clients(path: FilePath, *, group: str | None = None) -> Clients:
-    """Open a file as a lazy mapping: `clients[id][feature]` is an array, one row per example.
-
-    Ids come in the writer's order where the file records it, and otherwise in string order.
-    `group` names the group that holds the clients, if it is not a usual one. Use it in `with`.
-    """
-    return Clients(path, group)
+open_clients = Clients

@@ -1,6 +1,7 @@
 """What `audit` answers with: the shared report and finding, with the clients added."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,3 +56,14 @@ class FileReport(Report):
     def as_dict(self) -> dict[str, Any]:
         skipped = {"skipped": self.skipped} if self.skipped else {}
         return {"clients": self.clients} | super().as_dict() | skipped
+
+
+def count(number: int, noun: str) -> str:
+    """'1 client', '3,383 clients'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(values: Sequence[object], most: int = 6) -> str:
+    """The first few values, quoted so that no name can pass for part of the message."""
+    shown = ", ".join(repr(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"

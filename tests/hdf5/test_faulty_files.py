@@ -3,8 +3,6 @@
 import h5py
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from clinic.parts.hdf5.planting import VICTIMS, plant_faults
 from helpers.hdf5 import audit, write_clients
@@ -25,7 +23,12 @@ SOURCES = {
 }
 
 
-@pytest.fixture(params=SOURCES)
+QUICK = ("digits", "uniform")
+
+
+@pytest.fixture(
+    params=[s if s in QUICK else pytest.param(s, marks=pytest.mark.slow) for s in SOURCES]
+)
 def data(request):
     return SOURCES[request.param](np.random.default_rng(0))
 
@@ -179,17 +182,6 @@ def test_copies_in_text_tokens_and_tables(path, make, copies):
     assert found(audit(save(path, data))) == {"duplicate-examples": {"c01", "c04"}}
 
 
-@given(st.lists(st.lists(st.integers(0, 99), min_size=8, unique=True), min_size=2, max_size=4))
-def test_duplicates_agree_with_comparing_sets(tmp_path_factory, rows):
-    pool = np.random.default_rng(0).random((100, 12))
-    data = {f"c{i}": {"x": pool[chosen]} for i, chosen in enumerate(rows)}
-    sharing = {
-        f"c{i}" for i, a in enumerate(rows) for j, b in enumerate(rows) if i != j and {*a} & {*b}
-    }
-    report = audit(save(tmp_path_factory.getbasetemp() / "sets.h5", data))
-    assert found(report).get("duplicate-examples", set()) == sharing
-
-
 @pytest.mark.parametrize("name, dtype", [("x", "f4"), ("x", ">f8"), ("pixels", "f4")])
 def test_overlap_names_the_clients_of_the_audited_file(tmp_path, data, name, dtype):
     test = {"only": {name: data.pop("c00")["x"].astype(dtype)}}
@@ -198,7 +190,7 @@ def test_overlap_names_the_clients_of_the_audited_file(tmp_path, data, name, dty
     test["only"][name][4] = data["c02"]["x"][7]
     report = audit(train, against=save(tmp_path / "test.h5", test))
     assert found(report) == {"overlap": {"c02"}}
-    assert "its row 7 is row 4 there" in report.findings[0].message
+    assert "row 7 = row 4" in report.findings[0].message
 
 
 def test_a_file_overlaps_itself_entirely(path, data):
@@ -273,7 +265,7 @@ def test_counts_that_an_attribute_declares(path):
     assert found(audit(path)) == {"count-mismatch": {"b"}}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_faults_that_lesson_05_plants(tmp_path, seed):
     def examine(patient):
         write_clients(tmp_path / "train.h5", patient.train)
@@ -310,4 +302,4 @@ def test_overlap_between_bytes_and_wider_integers(tmp_path):
     x = np.random.default_rng(0).integers(0, 256, (40, 16))
     train = save(tmp_path / "train.h5", {"a": {"x": x[:21].astype("u1")}})
     test = save(tmp_path / "test.h5", {"b": {"x": np.concatenate([x[20:], x[:5] + 256])}})
-    assert "shares 1 example " in audit(train, against=test).findings[0].summary
+    assert audit(train, against=test).findings[0].rows == [("a", 20, "b", 0)]

@@ -82,13 +82,23 @@ KINDS = {
     "weight of a client": lambda r, n: {"w": np.full(n, r.choice([0.5, 0.5, 0.001]))},
     "complex": lambda r, n: {"x": r.normal(size=(n, 4)) + 1j * r.normal(size=(n, 4))},
     "records": lambda r, n: {"t": np.rec.fromarrays([r.random(n), skewed(r, n)], names="a,b")},
+    "fingerprints": lambda r, n: {"x": (r.random((n, 1024)) < 0.02).astype("u1")},
+    "ink drawings": lambda r, n: {"x": (r.random((n, 16, 16)) < 0.1).astype("u1")},
+    "one-hot letters": lambda r, n: {"x": np.eye(70, dtype="u1")[r.integers(70, size=(n, 16))]},
+    "small lesions": lambda r, n: {
+        "x": r.random((n, 9, 9)),
+        "seg": (r.random((n, 9, 9)) < 0.02) * 1,
+    },
+    "places": lambda r, n: {"x": r.normal([40.7, -74], 1e-4, (n, 2)), "y": skewed(r, n)},
     "metadata": lambda r, n: {"x": r.random((n, 4)), "age": 30, "name": "somebody"},
     "splits": lambda r, n: {"train/x": r.random((n, 4)), "test/x": r.random((3, 4))},
 }
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("clients", [2, 5, 40])
+@pytest.mark.parametrize(
+    "clients", [2, *(pytest.param(n, marks=pytest.mark.slow) for n in (5, 40))]
+)
 def test_healthy_data_of_many_kinds(tmp_path, kind, clients):
     data = made_by(KINDS[kind], np.random.default_rng(clients), clients)
     assert audit(save(tmp_path / "f.h5", data)).findings == []
@@ -149,3 +159,4 @@ def test_soft_links_ragged_rows_and_references(tmp_path):
             file[f"examples/{client}/r"] = np.array([rows.ref] * 9, h5py.ref_dtype)
     report = audit(tmp_path / "f.h5")
     assert (report.clients, report.findings) == ({"a": 9, "b": 9, "c": 9}, [])
+    assert report.skipped == ["store", "r"] and "No findings" not in str(report)

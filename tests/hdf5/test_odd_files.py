@@ -27,6 +27,7 @@ def test_clients_at_the_root_or_under_a_named_group(path, under, group):
         file[f"{under}/metadata/classes"] = np.arange(10)
     report = audit(path, group=group)
     assert (report.clients, report.findings) == (SIZES, [])
+    assert report.skipped == ["metadata", "readme"]
 
 
 @pytest.mark.parametrize("inner", ["", "/x"])
@@ -183,8 +184,8 @@ def test_two_names_for_one_client_are_duplicates(path):
         ((10**12,), None, False, "unwritten-rows"),
         ((10**12,), (1000,), True, "unwritten-rows"),
         ((10**9, 28, 28), (4, 28, 28), True, "unwritten-rows"),
-        ((1, 10**12), (1, 1000), True, "unwritten-rows"),
-        ((10**5, 10**7), (10**5, 1), True, "unwritten-rows"),
+        ((1, 10**12), (1, 1000), True, "unreadable"),
+        ((10**5, 10**7), (10**5, 1), True, "unreadable"),
         ((1, 2 * 10**7), (1, 10**7), True, "unreadable"),
     ],
 )
@@ -217,15 +218,7 @@ def test_a_terabyte_that_is_one_hole_on_disk(path):
         file.create_dataset("examples/a/x", (10**9, 250), "f4")[0] = 1
     report = audit(path)
     path.unlink()
-    assert "nearly all of it was never written" in report.findings[0].message
-
-
-def test_past_the_limit_on_rows_values_are_still_checked(path):
-    x = np.ones(5_000_010, "f2")
-    x[-1] = np.nan
-    non_finite, note = audit(save(path, {"a": {"x": x}})).findings
-    assert "row 5,000,009" in non_finite.message
-    assert note.severity == "note" and "first 5,000,000 rows" in note.summary
+    assert "bytes per byte on disk" in report.findings[0].message
 
 
 def test_what_could_not_be_read_in_the_other_file_is_reported(path, tmp_path):

@@ -74,7 +74,7 @@ assert not {"tensorflow", "matplotlib", "pandas", "scipy"} & set(sys.modules)
 def test_many_clients_and_findings_are_summarised_except_in_json(path):
     report = audit(save(path, {str(i): {"x": [np.nan], "y": [i % 3]} for i in range(150)}))
     assert len(str(report).splitlines()) < 60
-    assert report._repr_html_().count("<tr>") < 25
+    assert report._repr_html_().count("\n") < 70
     assert len(json.loads(report.to_json())["findings"][1]["evidence"]) == 150
 
 

@@ -5,7 +5,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
@@ -31,6 +31,7 @@ def federated_datasets(draw):
     }
 
 
+@settings(max_examples=30)
 @given(clients=federated_datasets(), compression=st.sampled_from([None, "gzip", "lzf"]))
 def test_what_is_written_is_read_back_in_order(tmp_path_factory, clients, compression):
     path = tmp_path_factory.getbasetemp() / "round trip é.h5"

@@ -7,8 +7,7 @@ from numbers import Real
 
 from natsort import natsorted
 
-from helpers.hdf5._wording import count
-from helpers.hdf5.report import FileFinding, finding
+from helpers.hdf5.report import FileFinding, count, finding
 
 Expected = Mapping[str, int] | Iterable[int]
 BY_ID = "Pad the numbers with zeros, or look clients up by id and never by position."
@@ -57,9 +56,11 @@ def checked_counts(expected: Expected) -> dict[str, int] | list[int]:
 
 
 def mismatches(
-    found: dict[str, int], expected: dict[str, int] | list[int], source: str
+    found: dict[str, int], expected: dict[str, int] | list[int] | None, source: str
 ) -> list[FileFinding]:
     """Compare the counts with those expected: by id, or with a list in string order."""
+    if expected is None:
+        return []
     if isinstance(expected, list):
         ids = [*found, *(f"index {i}" for i in range(len(found), len(expected)))]
         expected = dict(zip(ids, expected, strict=False))

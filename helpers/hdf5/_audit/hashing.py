@@ -1,12 +1,17 @@
-"""Reduce each example to 64 bits, so that copies are found by sorting numbers.
+"""Reduce each example to 64 bits, and keep any number of these hashes in bounded memory.
 
 Equal rows get equal hashes. The lowest bit marks a *trivial* row, one that says too little for
 a repeat to be suspicious: a short string, a blank image, a one-hot vector, mostly padding.
 """
 
+import os
+from collections.abc import Iterable, Iterator
+from typing import IO
+
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+BLOCK = 2**20  # hashes that are worked on at once
 TRIVIAL = np.uint64(1)
 FEWEST_VALUES = 8  # that differ from the padding or background, in a row that is not trivial
 FEWEST_BYTES = 20  # in a string that is not trivial
@@ -20,9 +25,6 @@ def hash_rows(rows: np.ndarray) -> np.ndarray:
         trivial = np.fromiter(map(len, packed), np.int64, len(rows)) < FEWEST_BYTES
         if isinstance(rows[0, 0], np.ndarray):
             trivial = np.array([sum(map(len, row)) < FEWEST_VALUES for row in rows])
-    elif rows.shape[1] < FEWEST_VALUES:
-        words = rows.astype(np.float64 if rows.dtype.kind == "f" else np.int64).view(np.uint64)
-        hashes, trivial = combine(list(words.T)), _is_trivial(rows)
     else:
         hashes, trivial = _hash_numbers(rows), _is_trivial(rows)
     return hashes & ~TRIVIAL | trivial
@@ -46,13 +48,12 @@ def _pack(row: list) -> bytes:
 
 
 def _hash_numbers(rows: np.ndarray) -> np.ndarray:
-    """Hash each row in a type that its values decide, so that a converted copy still matches."""
-    if rows.dtype.kind == "f":
-        return _hash(np.ascontiguousarray(rows, np.float32))
-    hashes = _hash(np.ascontiguousarray(rows, np.uint8))
-    if rows.dtype not in (np.uint8, np.bool_):
-        large = (rows.min(axis=1) < 0) | (rows.max(axis=1) > 255)
-        hashes[large] = _hash(np.ascontiguousarray(rows[large], np.int64))
+    """Hash each row as float32, so that a copy in another type still matches."""
+    floats, narrow = np.ascontiguousarray(rows, np.float32), rows.shape[1] < FEWEST_VALUES
+    hashes = combine(list(floats.view(np.uint32).astype(np.uint64).T)) if narrow else _hash(floats)
+    if rows.itemsize > 2 and (narrow or rows.dtype.kind != "f"):  # Times and ids need every digit.
+        large = (np.abs(floats) >= 2**24).any(axis=1)
+        hashes[large] = _hash(np.ascontiguousarray(rows[large], f"{rows.dtype.kind}8"))
     return hashes
 
 
@@ -76,3 +77,38 @@ def _is_trivial(rows: np.ndarray) -> np.ndarray:
     if width > 64 and trivial.any():
         trivial[trivial] = few_differ(rows[trivial], trivial)
     return trivial
+
+
+class Hashes:
+    """A growing array of uint64, whose values are in a file that many such arrays share."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.size = file, 0
+        self._pieces: list[tuple[int, int]] = []  # the offset in the file, and how many values
+
+    def append(self, values: np.ndarray) -> None:
+        self._pieces.append((self.file.seek(0, os.SEEK_END), values.size))
+        self.file.write(values.tobytes())
+        self.size += values.size
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        found = []
+        for offset, size in self._pieces:
+            if max(start, 0) < min(stop, size):
+                self.file.seek(offset + 8 * max(start, 0))
+                found.append(self.file.read(8 * (min(stop, size) - max(start, 0))))
+            start, stop = start - size, stop - size
+        return np.frombuffer(b"".join(found), np.uint64)
+
+
+def sorted_parts(blocks: Iterable[np.ndarray], total: int, file: IO[bytes]) -> Iterator[np.ndarray]:
+    """Regroup sorted blocks of [key, place] rows into sorted parts. Equal keys share a part."""
+    parts = [Hashes(file) for _ in range(total // BLOCK + 1)]
+    bounds = np.arange(1, len(parts), dtype=np.uint64) * np.uint64((2**64 - 1) // len(parts))
+    for block in blocks:
+        pieces = np.split(block, np.searchsorted(block[:, 0], bounds))
+        for part, piece in zip(parts, pieces, strict=True):
+            part.append(piece)
+    for part in parts:
+        rows = part.read(0, part.size).reshape(-1, 2)
+        yield rows[np.argsort(rows[:, 0], kind="stable")]

@@ -4,9 +4,8 @@ from collections import Counter
 
 from helpers.hdf5._audit.profiles import Profile
 from helpers.hdf5._audit.scanning import Summary
-from helpers.hdf5._splits import LABEL
-from helpers.hdf5._wording import count
-from helpers.hdf5.report import FileFinding, finding
+from helpers.hdf5._files import LABEL
+from helpers.hdf5.report import FileFinding, count, finding
 
 SMALLEST_GAP = 10  # between a stray label and the classes, or their number if that is more
 MOST_STRAYS = 3  # different values; more are a second family of classes

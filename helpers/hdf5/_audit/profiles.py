@@ -8,6 +8,7 @@ import numpy as np
 
 from helpers.hdf5._audit.hashing import TRIVIAL, combine
 from helpers.hdf5._audit.scanning import Column, Summary
+from helpers.hdf5.report import count
 
 ROWS_TO_JUDGE = 400_000  # Variety is judged on about this many rows, shared among the clients.
 SPARE_BITS = 16  # A margin, because the values in a row are not independent.
@@ -30,6 +31,10 @@ class Profile:
     whole_numbers: bool = False
 
     @property
+    def form(self) -> str:
+        return count(self.width, "string" if self.kind == "text" else "number")
+
+    @property
     def enough_bits(self) -> float:
         """With fewer, two honest rows somewhere in the file might be equal by chance."""
         return math.log2(self.rows**2 / 2 + 1) + SPARE_BITS
@@ -48,23 +53,35 @@ def profiles_of(clients: list[Summary]) -> list[Profile]:
             by_name.setdefault(name, {})[index] = column
     profiles = [_profile(name, columns) for name, columns in by_name.items()]
     most = max((p.distinct for p in profiles if p.identifies_examples), default=0)
-    return sorted(
-        profiles,
-        key=lambda p: (
-            p.identifies_examples and p.distinct >= most / 2,
-            p.mostly_distinct,
-            p.width,
-            p.bits,
-            p.distinct,
-        ),
-        reverse=True,
-    )
+    profiles.sort(key=lambda p: (p.mostly_distinct, p.width, p.bits, p.distinct), reverse=True)
+    return sorted(profiles, key=lambda p: not (p.identifies_examples and p.distinct >= most / 2))
+
+
+def shared_profiles(
+    ours: list[Profile], clients: list[Summary], others: list[Summary]
+) -> list[Profile]:
+    """The features that two files share, over `others + clients`. The main one may be renamed."""
+    main, theirs = ours[0], profiles_of(others)
+    names = {q.name: p.name for p in ours for q in theirs if (p.name, p.form) == (q.name, q.form)}
+    if main.name not in names:
+        alike = [q.name for q in theirs if q.form == main.form and q.name not in names]
+        if not alike:
+            raise ValueError(
+                f"Cannot look for overlap: the other file has no readable feature like "
+                f"{main.name!r}, with {main.form} per example."
+            )
+        names[alike[0]] = main.name
+    for other in others:
+        other.columns = {names[name]: c for name, c in other.columns.items() if name in names}
+    return [p for p in profiles_of(others + clients) if p.name in names.values()]
 
 
 def _profile(name: str, columns: dict[int, Column]) -> Profile:
     shapes = [(column.kind, column.width) for column in columns.values()]
     kind, width = Counter(shapes).most_common(1)[0][0]
-    heads = [column.hashes[: ROWS_TO_JUDGE // len(columns) + 2] for column in columns.values()]
+    heads = [
+        column.hashes.read(0, ROWS_TO_JUDGE // len(columns) + 2) for column in columns.values()
+    ]
     sizes = [len(head) for head in heads]
     hashes = np.concatenate(heads)
     filled = hashes != np.repeat([column.blank for column in columns.values()], sizes)
@@ -84,7 +101,7 @@ def _profile(name: str, columns: dict[int, Column]) -> Profile:
         or (width > 1 and within >= 0.2 and across >= 0.9 and distinct >= 32)
     )
 
-    rows = sum(len(column.hashes) for column in columns.values())
+    rows = sum(column.hashes.size for column in columns.values())
     profile = Profile(name, columns, kind, width, rows, share_trivial, distinct, mostly_distinct)
     samples = [c.sample for c in columns.values() if c.sample is not None and c.width == width]
     if kind in ("text", "ragged"):
@@ -104,6 +121,7 @@ def _bits(values: np.ndarray) -> float:
     with np.errstate(all="ignore"):
         rounded = np.allclose(values, np.round(values, 5), rtol=1e-7, atol=0)
     if len(counts) >= 0.9 * len(values) and not rounded:
-        return CONTINUOUS_BITS
+        # Far from zero, float32 has few steps within a small range, as in a town's latitudes.
+        return CONTINUOUS_BITS + math.log2(np.clip(np.ptp(values) / abs(values).max(), 1e-7, 1))
     pairs = len(values) * (len(values) - 1) / 2
     return -math.log2((np.sum(counts * (counts - 1)) / 2 + 1) / (pairs + 1))

@@ -3,23 +3,23 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import IO
 
 import h5py
 import numpy as np
-from numpy.typing import ArrayLike
 
-from helpers.hdf5._audit.hashing import TRIVIAL, hash_rows
-from helpers.hdf5._audit.pieces import Span, read_pieces, stored_spans
-from helpers.hdf5._files import H5PY_ERRORS, Unreadable
+from helpers.hdf5._audit.hashing import TRIVIAL, Hashes, hash_rows
+from helpers.hdf5._audit.pieces import Pieces, Span
+from helpers.hdf5._files import H5PY_ERRORS, SPLIT, Datasets, Unreadable, reason
+from helpers.hdf5._formats import Skipped
 from helpers.hdf5._layout import Layout
-from helpers.hdf5._splits import SPLIT
 
 SAMPLE_ROWS, SAMPLE_VALUES = 600, 128  # kept of each feature, over the whole file
 MOST_LABELS = 2000
 MOST_COLUMNS, QUARTILE_ROWS = 256, 400  # A wider row is an image or an embedding, not a table.
-MOST_HASHES = 5_000_000  # in one dataset, to bound the memory that a huge one takes
 
 
 @dataclass(slots=True)
@@ -30,25 +30,17 @@ class Column:
     width: int  # values in one example
     fill: object  # what HDF5 gives for a value never written
     blank: np.uint64  # the hash of a blank row
-    spans: list[Span]  # the rows that were read
-    hashes: np.ndarray  # one for each of them, up to the limit
+    hashes: Hashes  # one for each row
     low: float = math.inf  # of the finite values in rows that are not blank
     high: float = -math.inf
-    mean: float = math.nan  # of a few such rows
-    size: float = math.nan  # their mean absolute value
+    mean: float = 0  # of a few such rows from each piece
+    size: float = 0  # their mean absolute value
+    averaged: int = 0  # how many rows those two stand for
     sample: np.ndarray | None = None  # some values of a few such rows
     quartiles: np.ndarray | None = None  # [3, width], if it could be a table of measurements
     non_finite: int = 0
-    first_non_finite: int = 0  # as a position among the rows read
+    first_non_finite: int = 0  # its row
     labels: Counter[int] | None = None  # if it has one whole number per example, of few kinds
-
-    def row(self, position: int) -> int:
-        """The row of the dataset that a position among the rows read stands for."""
-        for first, last in self.spans:
-            if position < last - first:
-                break
-            position -= last - first
-        return first + int(position)
 
 
 @dataclass(slots=True)
@@ -86,70 +78,55 @@ class Summary:
         return sum(min(lengths.values()) for lengths in self.tables)
 
 
-def scan(layout: Layout, advance: Callable[[float], object]) -> list[Summary]:
+def scan(layout: Layout, store: IO[bytes], advance: Callable[[float], object]) -> list[Summary]:
     """Summarise the clients, in string order. `advance` is told each share of a client read."""
-    total = len(layout.names)
-    every, rows = -(-total // (SAMPLE_ROWS // 4)), max(SAMPLE_ROWS // total, 4)
-    with np.errstate(all="ignore"):  # NaN and overflow are for the findings to report.
-        return [
-            _scan_client(layout, client, rows if index % every == 0 else 0, advance)
-            for index, client in enumerate(layout.names)
-        ]
+    clients = [Summary(name) for name in layout.names]
+    every, rows = -(-len(clients) // (SAMPLE_ROWS // 4)), max(SAMPLE_ROWS // len(clients), 4)
+    for index, client in enumerate(clients):
+        datasets: Datasets = {}
+        sample_rows = 0 if index % every else rows
+        with _noting_errors(client, ""):
+            datasets, client.declared = layout.open(client.id)
+        for name, dataset in datasets.items():
+            with _noting_errors(client, name):
+                for share in _scan_dataset(client, name, dataset, store, sample_rows):
+                    advance(share / len(datasets))
+                if "references" in client.features[name].type:
+                    layout.skipped[name] = Skipped("references to other objects are not followed")
+    return clients
 
 
-def _scan_client(
-    layout: Layout, client_id: str, sample_rows: int, advance: Callable[[float], object]
-) -> Summary:
-    client = Summary(client_id)
+@contextmanager
+def _noting_errors(client: Summary, name: str) -> Iterator[None]:
     try:
-        datasets, client.declared = layout.open(client_id)
+        with np.errstate(all="ignore"):  # NaN and overflow are for the findings to report.
+            yield
     except H5PY_ERRORS as error:
-        datasets, client.unreadable[""] = {}, _reason(error)
-    for name, dataset in datasets.items():
-        try:
-            if isinstance(dataset, Unreadable):
-                raise dataset
-            for share in _scan_dataset(client, name, dataset, sample_rows):
-                advance(share / len(datasets))
-        except H5PY_ERRORS as error:
-            client.unreadable[name] = _reason(error)
-    return client
-
-
-def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, Unreadable) else f"cannot be read: {error}"
+        client.unreadable[name] = reason(error)
 
 
 def _scan_dataset(
-    client: Summary, name: str, dataset: h5py.Dataset, sample_rows: int
+    client: Summary, name: str, dataset: h5py.Dataset, store: IO[bytes], sample_rows: int
 ) -> Iterator[float]:
     """Add one dataset to `client`, yielding the share of its rows that each piece holds."""
-    shape, dtype = dataset.shape, dataset.dtype
-    shape = (0,) if shape is None else shape
+    if isinstance(dataset, Unreadable):
+        raise dataset
+    shape, dtype = (0,) if dataset.shape is None else dataset.shape, dataset.dtype
     feature = client.features[name] = Feature(_type_name(dtype), shape)
     if not shape:
         dataset[()]  # to learn that it can be read
     if not shape or 0 in shape:
         return
-    spans = stored_spans(dataset)
-    edges = [0, *(edge for span in spans for edge in span), shape[0]]
-    feature.unstored = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+    pieces = Pieces(dataset)
+    feature.unstored = pieces.unstored
     fill = dataset.fillvalue.item() if dtype.kind in "iuf" else 0
-
     columns: dict[str, Column] = {}
-    hashes: dict[str, list[np.ndarray]] = {}
-    done = 0
-    for piece in read_pieces(dataset, spans):
+    for piece in pieces:
         for key, rows in _columns_of(name, piece):
             if key not in columns:
-                columns[key], hashes[key] = _new_column(rows, fill, spans), []
-            found = _absorb(columns[key], rows, done, sample_rows)
-            if done < MOST_HASHES:
-                hashes[key].append(found[: MOST_HASHES - done])
-        done += len(piece)
+                columns[key] = _new_column(rows, fill, Hashes(store))
+            _absorb(columns[key], rows, sample_rows)
         yield len(piece) / shape[0]
-    for key, column in columns.items():
-        column.hashes = np.concatenate(hashes.pop(key))
     client.columns.update(columns)
 
 
@@ -182,13 +159,13 @@ def _columns_of(name: str, piece: np.ndarray) -> Iterator[tuple[str, np.ndarray]
         yield name, rows
 
 
-def _new_column(rows: np.ndarray, fill: object, spans: list[Span]) -> Column:
+def _new_column(rows: np.ndarray, fill: object, hashes: Hashes) -> Column:
     kind, width = "float" if rows.dtype.kind == "f" else "integer", rows.shape[1]
     if rows.dtype.kind in "OS":
         kind, fill = "text" if isinstance(rows[0, 0], bytes) else "ragged", b""
     blank = _blank_hash(rows.dtype.str, width, fill)
     labels: Counter[int] | None = Counter() if fill != b"" and width == 1 else None
-    return Column(kind, width, fill, blank, spans, np.zeros(0, np.uint64), labels=labels)
+    return Column(kind, width, fill, blank, hashes, labels=labels)
 
 
 def _quartiles(rows: np.ndarray) -> np.ndarray | None:
@@ -209,49 +186,42 @@ def _blank_hash(dtype: str, width: int, fill: object) -> np.uint64:
     return hash_rows(np.full((1, width), fill, dtype))[0]
 
 
-def _absorb(column: Column, rows: np.ndarray, position: int, sample_rows: int) -> np.ndarray:
-    """Add rows that start at `position` to the summary, and return their hashes."""
-    hashes = hash_rows(rows)
-    if column.kind == "ragged":
-        _count_non_finite(column, [sum(map(_non_finite_in, row)) for row in rows], position)
-    if column.kind in ("text", "ragged"):
-        return hashes
+def _absorb(column: Column, rows: np.ndarray, sample_rows: int) -> None:
+    """Add the next rows to the summary."""
+    hashes, numbers = hash_rows(rows), column.kind in ("float", "integer")
+    usable = hashes != column.blank
+    low, high = (float(rows.min()), float(rows.max())) if numbers else (0, 0)
+    if column.kind == "ragged" or not math.isfinite(low + high):
+        faults = (~np.isfinite(rows) if numbers else np.vectorize(_non_finite_in)(rows)).sum(axis=1)
+        if not column.non_finite:
+            column.first_non_finite = column.hashes.size + int(np.argmax(faults > 0))
+        column.non_finite += int(faults.sum())
+        usable &= faults == 0
+        hashes[faults > column.width // 2] |= TRIVIAL
+    column.hashes.append(hashes)
     if column.labels is not None:
         labels, counts = np.unique(rows[np.isfinite(rows)], return_counts=True)
         if max(len(labels), len(column.labels)) > MOST_LABELS or np.any(labels % 1):
             column.labels = None
         else:
             column.labels.update(dict(zip(map(int, labels), counts.tolist(), strict=True)))
-
-    low, high = float(rows.min()), float(rows.max())
-    usable = hashes != column.blank
-    if not math.isfinite(low + high):
-        faults = (~np.isfinite(rows)).sum(axis=1)
-        _count_non_finite(column, faults, position)
-        usable &= faults == 0
-        hashes[faults > column.width // 2] |= TRIVIAL
+    if not numbers or not usable.any():
+        return
     if not usable.all():
         rows = rows[usable]
-        if not len(rows):
-            return hashes
         low, high = float(rows.min()), float(rows.max())
     column.low, column.high = min(column.low, low), max(column.high, high)
-    if math.isnan(column.mean):
-        few_rows = rows[:: max(rows.size // 12_000, 1)].astype(np.float32, copy=False)
-        column.mean = float(few_rows.sum()) / few_rows.size
-        column.size = column.mean if low >= 0 else float(np.abs(few_rows).sum()) / few_rows.size
+    if not column.averaged:
         column.quartiles = _quartiles(rows)
         if sample_rows:
             chosen = np.linspace(0, column.width - 1, min(column.width, SAMPLE_VALUES)).astype(int)
             column.sample = rows[:sample_rows, chosen].astype(np.float64)
-    return hashes
+    few = rows[:: max(rows.size // 12_000, 1)].astype(np.float32, copy=False)
+    column.averaged += len(rows)
+    share = len(rows) / column.averaged
+    column.mean += share * (float(few.sum()) / few.size - column.mean)
+    column.size += share * (float(np.abs(few).sum()) / few.size - column.size)
 
 
 def _non_finite_in(item: np.ndarray) -> int:
     return int((~np.isfinite(item)).sum()) if item.dtype.kind in "fc" else 0
-
-
-def _count_non_finite(column: Column, in_each_row: ArrayLike, position: int) -> None:
-    if not column.non_finite:
-        column.first_non_finite = position + int(np.argmax(np.greater(in_each_row, 0)))
-    column.non_finite += int(np.sum(in_each_row))

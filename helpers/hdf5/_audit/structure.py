@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from helpers.hdf5._audit.scanning import MOST_HASHES, Feature, Summary
-from helpers.hdf5._splits import LABEL
+from helpers.hdf5._audit.scanning import Feature, Summary
+from helpers.hdf5._files import LABEL
 from helpers.hdf5.report import FileFinding, finding
 
 
@@ -14,18 +14,8 @@ def unreadable(clients: list[Summary], file: str = "the file") -> list[FileFindi
         if client.unreadable
     }
     summary = f"Part of {file} could not be read, and so was not audited."
-    remedy = "Write the data itself in its place, with no links, and with gzip or no compression."
+    remedy = "Write that part again: as data and not as a link, with gzip or with no compression."
     return finding("unreadable", "error", summary, evidence, remedy)
-
-
-def too_long(clients: list[Summary]) -> list[FileFinding]:
-    evidence = {
-        client.id: f"has {client.examples:,} examples"
-        for client in clients
-        if any(sum(b - a for a, b in c.spans) > MOST_HASHES for c in client.columns.values())
-    }
-    summary = f"Copies and blank rows were sought only in a client's first {MOST_HASHES:,} rows."
-    return finding("unreadable", "note", summary, evidence, "Split the client to audit the rest.")
 
 
 def empty_clients(clients: list[Summary]) -> list[FileFinding]:

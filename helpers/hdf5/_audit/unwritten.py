@@ -7,11 +7,11 @@ Where HDF5 has stored nothing, that is certain. Elsewhere such rows read as the 
 import numpy as np
 
 from helpers.findings import Severity
+from helpers.hdf5._audit.hashing import BLOCK
 from helpers.hdf5._audit.pieces import Span
 from helpers.hdf5._audit.profiles import Profile
 from helpers.hdf5._audit.scanning import Column, Summary
-from helpers.hdf5._wording import count
-from helpers.hdf5.report import FileFinding, finding
+from helpers.hdf5.report import FileFinding, count, finding
 
 SHORTEST_RUN = 3  # in a feature where one blank row may be honest
 
@@ -28,12 +28,11 @@ def unwritten_rows(clients: list[Summary], profiles: list[Profile]) -> list[File
         for index, runs in _suspicious_runs(profile, main=profile is profiles[0]).items():
             column = profile.columns[index]
             # One blank row among written ones may be a blank example that was written.
-            lone = len(runs) == 1 and runs[0][0] + 1 == runs[0][1] < len(column.hashes)
+            lone = len(runs) == 1 and runs[0][0] + 1 == runs[0][1] < column.hashes.size
             if severity == "note" and not lone:
                 severity = "warning"
-            rows = _rows([(column.row(a), column.row(b - 1) + 1) for a, b in runs])
             fill = "empty" if column.fill == b"" else f"all {column.fill:g}"
-            faults.setdefault(index, []).append(f"{profile.name!r} is {fill} in {rows}")
+            faults.setdefault(index, []).append(f"{profile.name!r} is {fill} in {_rows(runs)}")
     return finding(
         "unwritten-rows",
         severity,
@@ -52,10 +51,14 @@ def _rows(runs: list[Span], of: int | None = None) -> str:
 
 def _blank_runs(column: Column) -> np.ndarray:
     """[runs, 2]: the first position of each run of blank rows, and the one after its last."""
-    blank = column.hashes == column.blank
-    if not blank.any():
-        return np.zeros((0, 2), int)
-    return np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2)
+    edges, was_blank = [], False
+    for start in range(0, column.hashes.size + 1, BLOCK):
+        blank = column.hashes.read(start, start + BLOCK) == column.blank
+        ending = [False] if len(blank) < BLOCK else []
+        states = np.concatenate([[was_blank], blank, ending])
+        edges.append(start + np.flatnonzero(states[1:] != states[:-1]))
+        was_blank = states[-1]
+    return np.concatenate(edges).reshape(-1, 2)
 
 
 def _suspicious_runs(profile: Profile, main: bool) -> dict[int, list[Span]]:
@@ -68,7 +71,7 @@ def _suspicious_runs(profile: Profile, main: bool) -> dict[int, list[Span]]:
         if (profile.mostly_distinct and not is_label) or images or column.fill not in (0, b"")
     }
     runs = {i: found for i, column in columns.items() if len(found := _blank_runs(column))}
-    inner = {i: found[found[:, 1] < len(columns[i].hashes)] for i, found in runs.items()}
+    inner = {i: found[found[:, 1] < columns[i].hashes.size] for i, found in runs.items()}
     longest = sorted(
         ((int(np.diff(found).max()), i) for i, found in inner.items() if len(found)), reverse=True
     )
@@ -86,7 +89,7 @@ def _suspicious_runs(profile: Profile, main: bool) -> dict[int, list[Span]]:
         honest = next((length for length, other in longest if other != i), 0)
         if len(inner[i]) > 2:  # Blank rows come and go in this client too.
             honest = max(honest, int(np.median(np.diff(inner[i]))))
-        lengths, at_end = np.diff(found)[:, 0], found[:, 1] == len(columns[i].hashes)
+        lengths, at_end = np.diff(found)[:, 0], found[:, 1] == columns[i].hashes.size
         shortest = SHORTEST_RUN + 4 * honest
         odd = (at_end & (lengths >= shortest)) | (main & (lengths >= 2 * shortest))
         # A side feature, such as a mask or rainfall, that is ever blank may be so for long.

@@ -1,26 +1,28 @@
 """Numbers that cannot be right: `non-finite` and `value-range`."""
 
 import math
-from statistics import median_low
+from dataclasses import replace
+from statistics import median_high, median_low
 
 import numpy as np
 
 from helpers.hdf5._audit.profiles import Profile
-from helpers.hdf5._audit.scanning import Column, Summary
-from helpers.hdf5._wording import count
-from helpers.hdf5.report import FileFinding, finding
+from helpers.hdf5._audit.scanning import Column, Feature, Summary
+from helpers.hdf5._files import LABEL
+from helpers.hdf5.report import FileFinding, count, finding
 
 SCALE_OF_ARRAYS, SCALE_OF_NUMBERS = 8, 30  # the smallest factor that counts as another scale
 DEVIATIONS = 8  # from the median, in median absolute deviations: about 5 standard ones
 SCALE_OF_COLUMNS, SCALE_WHEN_APART = 4, 1.5  # the same for one column of a table
+FEW_ONES = 0.03  # About 1% of pixels are fully bright. Drawings in black and white have more ink.
+FLAT_IMAGES = [[28 * 28], [32 * 32 * 3], [48 * 48], [64 * 64 * 3], [96 * 96]]
 
 
 def non_finite(clients: list[Summary]) -> list[FileFinding]:
     evidence = {}
     for client in clients:
         faults = [
-            f"{name!r} has {count(c.non_finite, 'such value')}, first in row "
-            f"{c.row(c.first_non_finite):,}"
+            f"{name!r} has {count(c.non_finite, 'such value')}, first in row {c.first_non_finite:,}"
             for name, c in client.columns.items()
             if c.non_finite
         ]
@@ -49,7 +51,7 @@ def value_ranges(clients: list[Summary], profiles: list[Profile]) -> list[FileFi
         remedy = "Convert it, so that every client uses the same units."
         warn(f"A column of {name!r} seems to be in other units.", converted, remedy)
 
-        low = median_low(column.low for column in columns.values())
+        low = median_high(column.low for column in columns.values())
         high = median_low(column.high for column in columns.values())
         scaled = _rescaled(columns, profile) | _out_of_bounds(columns, profile, low, high)
         scaled -= set(converted)
@@ -58,7 +60,7 @@ def value_ranges(clients: list[Summary], profiles: list[Profile]) -> list[FileFi
             {i: f"runs from {columns[i].low:.4g} to {columns[i].high:.4g}" for i in scaled},
             "Apply the same scaling to every client, exactly once.",
         )
-        usual, inverted = _inverted(columns, profile)
+        usual, inverted = _inverted(columns, low, high) if profile.width >= 4 else (0, {})
         warn(
             f"{name!r} looks inverted. A client's mean is usually {usual:.0%} of the way from its "
             "lowest value to its highest.",
@@ -66,6 +68,49 @@ def value_ranges(clients: list[Summary], profiles: list[Profile]) -> list[FileFi
             "Look at a few examples. If they are negatives, replace x by lowest + highest - x.",
         )
     return findings
+
+
+def between_files(
+    clients: list[Summary], others: list[Summary], both: list[Profile], other_name: str
+) -> list[FileFinding]:
+    """Compare the clients of both files, and keep the differences that set a whole file apart."""
+    others = [replace(client, id=f"{client.id} in {other_name}") for client in others]
+    ours, theirs = ({client.id for client in file} for file in (clients, others))
+    return [
+        replace(
+            found,
+            summary=f"This file and {other_name!r} were prepared differently. {found.summary}",
+            remedy="Prepare both in one way, and audit again: rescaled copies are not recognised.",
+            clients=sorted(ours),
+        )
+        for found in value_ranges(others + clients, both)
+        if any(len(ids.intersection(found.clients)) > len(ids) / 2 for ids in (ours, theirs))
+    ]
+
+
+def truncated_pixels(clients: list[Summary], profiles: list[Profile]) -> list[FileFinding]:
+    """Find images of nearly all 0 and a few 1: only full brightness survives `int(x / 255)`."""
+    inputs = [p for p in profiles if not LABEL.search(p.name) and "mask" not in p.name.lower()]
+    main = max(inputs, key=lambda p: (p.width, p.bits), default=None)
+    if main is None or not main.whole_numbers:
+        return []
+    evidence = {
+        clients[i].id: f"{main.name!r} holds only 0 and 1, and {c.mean:.1%} of its values are 1"
+        for i, c in main.columns.items()
+        if (c.low, c.high) == (0, 1) and c.mean < FEW_ONES
+        if _is_image(clients[i].features.get(main.name))
+    }
+    summary = "The images are almost blank, as if they were scaled to 0..1 and stored as integers."
+    remedy = "Write them again from the source: as floats, or as integers from 0 to 255."
+    common = len(evidence) >= len(main.columns) / 2
+    return finding("value-range", "warning", summary, evidence if common else {}, remedy)
+
+
+def _is_image(feature: Feature | None) -> bool:
+    if feature is None or feature.type == "bool":
+        return False
+    sides = [side for side in feature.shape[1:] if side > 4]  # The others count colours.
+    return (len(sides) == 2 and max(sides) <= 2 * min(sides)) or sides in FLAT_IMAGES
 
 
 def _centre_and_spread(values: list[float]) -> tuple[float, float]:
@@ -87,13 +132,15 @@ def _rescaled(columns: dict[int, Column], profile: Profile) -> set[int]:
     # A few clients say little about how much honest clients differ.
     cautious = profile.width == 1 or (len(sizes) < 8 and spread > 0.1)
     factor = math.log(SCALE_OF_NUMBERS if cautious else SCALE_OF_ARRAYS)
+    many_values = {i for i, c in columns.items() if c.hashes.size * c.width >= 8}
+    many_values -= {i for i, c in columns.items() if c.kind == "integer" and c.high > 1}
     return {
         i
         for i, (own_peak, own_typical) in sizes.items()
         if abs(own_peak - peak) >= max(factor, min(DEVIATIONS * spread, factor + 4 * spread))
         and abs(own_typical - typical) >= 0.75 * factor
         # A handful of values, or of token ids, may all be small by chance.
-        and (own_peak > peak or _has_many_values(columns[i], profile))
+        and (own_peak > peak or i in many_values)
     }
 
 
@@ -107,7 +154,7 @@ def _other_units(columns: dict[int, Column], profile: Profile) -> dict[int, str]
     }
     if len(tables) < 2 or (profile.width > 1 and not profile.mostly_distinct):
         return {}
-    rows = np.array([[len(column.hashes)] for column in tables.values()])
+    rows = np.array([[column.hashes.size] for column in tables.values()])
     low, middle, high = np.stack([np.asarray(c.quartiles, float) for c in tables.values()], axis=1)
     votes = [*range(len(rows)), *[rows.argmax()] * (1 - len(rows) % 2)]  # The largest breaks a tie.
 
@@ -145,31 +192,26 @@ def _other_units(columns: dict[int, Column], profile: Profile) -> dict[int, str]
     }
 
 
-def _has_many_values(column: Column, profile: Profile) -> bool:
-    ids = column.kind == "integer" and column.high > 1
-    return len(column.hashes) * column.width >= 8 and not ids
-
-
-def _out_of_bounds(
-    columns: dict[int, Column], profile: Profile, low: float, high: float
-) -> set[int]:
+def _out_of_bounds(columns: dict[int, Column], profile: Profile, low: float, high: float) -> set:
     """Where most clients fill the same interval, such as 0 to 1, those that go far outside it."""
     span = high - low
     inside = sum(abs(c.low - low) + abs(c.high - high) <= 0.02 * span for c in columns.values())
     counts = profile.whole_numbers and high != 255
-    if inside <= len(columns) / 2 or inside < 2 or span <= 0 or counts:
+    # Of just two, neither is the majority. But images that fill 0 to 1 do so on purpose.
+    images = len(columns) == 2 and profile.width >= 64 and (low, high) == (0, 1)
+    if not (inside > len(columns) / 2 or (images and inside)) or span <= 0 or counts:
         return set()
     return {i for i, c in columns.items() if max(low - c.low, c.high - high) >= 0.4 * span}
 
 
-def _inverted(columns: dict[int, Column], profile: Profile) -> tuple[float, dict[int, float]]:
+def _inverted(columns: dict[int, Column], low: float, high: float) -> tuple[float, dict]:
     """The usual place of the mean in a client's range, and the clients that mirror it."""
     places = {
         i: (c.mean - c.low) / (c.high - c.low)
         for i, c in columns.items()
-        if c.high > c.low and len(c.hashes) * c.width >= 64 and math.isfinite(c.mean)
+        if c.high > c.low and c.hashes.size * c.width >= 64 and math.isfinite(c.mean)
     }
-    if len(places) < 2 or profile.width < 4:
+    if len(places) < 2:
         return 0, {}
     usual, spread = _centre_and_spread(list(places.values()))
     lean = abs(usual - 0.5)
@@ -177,14 +219,7 @@ def _inverted(columns: dict[int, Column], profile: Profile) -> tuple[float, dict
     between = sum(abs(p - 0.5) <= 0.4 * lean for p in places.values())
     if lean < 0.12 or 2 * lean < DEVIATIONS * spread or between > len(places) / 20:
         return usual, {}
-    # One outlier can move the mean's place too, but then the range is not like anybody else's.
-    top = median_low(columns[i].high for i in places)
-    bottom = median_low(columns[i].low for i in places)
-    return usual, {i: p for i, p in mirrored.items() if _same_ends(columns[i], bottom, top)}
-
-
-def _same_ends(column: Column, low: float, high: float) -> bool:
-    """Whether a client's range is the usual one, its mirror image, or a rescaled copy of it."""
-    slack = 0.25 * (high - low)
-    ends = [(low, high), (-high, -low), (1 - high, 1 - low), (0, 255), (0, 1)]
-    return any(abs(column.low - a) + abs(column.high - b) <= slack for a, b in ends)
+    # One outlier can move the mean too. So the range must be the usual one, mirrored or rescaled.
+    ends = np.array([(low, high), (-high, -low), (1 - high, 1 - low), (0, 255), (0, 1)])
+    gaps = {i: abs(ends - (columns[i].low, columns[i].high)).sum(axis=1).min() for i in mirrored}
+    return usual, {i: place for i, place in mirrored.items() if gaps[i] <= 0.25 * (high - low)}
