@@ -5,19 +5,23 @@ import re
 import shlex
 import subprocess
 import sys
+import zipfile
 from contextlib import closing
 from http.client import HTTPConnection
+from pathlib import Path
 
 import nbformat
 import numpy as np
 import pytest
 
 from clinic.cli import main
-from clinic.sokoban.export import TFJS_INTEGRITY, TFJS_URL, WEB, export_page
+from clinic.sokoban.export import RECORD, TFJS_INTEGRITY, TFJS_URL, WEB, export_page
 from helpers._paths import NOTEBOOKS
 from helpers.backend import keras
 from helpers.sokoban.agent import Agent, named_weights
 from helpers.sokoban.network import build_network
+
+RELEASED = Path(__file__).parents[1] / "released"
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +49,7 @@ def test_the_page_has_every_file_that_it_names_and_pins_the_cdn(agent, tmp_path)
     html += (tmp_path / "train.html").read_text(encoding="utf-8")
     assert html.count(TFJS_INTEGRITY) == 2
     text = html + "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("*.js"))
-    named = set(re.findall(r'"(?:\./)?(\w+\.(?:js|css|txt|json|html|bin))"', text))
+    named = set(re.findall(r'"(?:\./)?([\w-]+\.(?:js|css|txt|json|html|bin))"', text))
     assert named == {path.name for path in tmp_path.iterdir()}
 
 
@@ -71,12 +75,46 @@ def test_other_files_are_never_replaced(agent, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_an_export_with_no_training_page_does_not_vouch_for_its_files(agent, tmp_path):
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("name", ["training.js", "levels.txt", "index.html"])
+def test_exporting_again_keeps_an_edit_and_the_id_but_takes_the_new_agent(
+    agent, tmp_path, capsys, name
+):
     export_page(tmp_path, agent)
-    (tmp_path / "train.html").write_text("mine")
-    with pytest.raises(FileExistsError, match="train.html is not from an earlier export"):
-        export_page(tmp_path, agent)
-    assert (tmp_path / "train.html").read_text() == "mine"
+    first = contents(tmp_path)
+    (tmp_path / name).write_bytes(first[name] + b"my edit")
+    for _ in range(2):
+        export_page(tmp_path, Agent(build_network(channels=4, blocks=1, seed=1)))
+        assert f"Kept {tmp_path / name}, because you changed it" in capsys.readouterr().out
+    now = contents(tmp_path)
+    assert (now[name], now[f"{name}.new"]) == (first[name] + b"my edit", first[name])
+    assert now["weights.bin"] != first["weights.bin"]
+    assert json.loads(now[RECORD])["id"] == json.loads(first[RECORD])["id"]
+
+    (tmp_path / name).unlink()
+    export_page(tmp_path, agent)
+    assert (tmp_path / name).read_bytes() == first[name] and not capsys.readouterr().out
+
+
+def test_untouched_files_follow_the_options(agent, tmp_path):
+    for home in "first.html", "second.html", None:
+        page = export_page(tmp_path, agent, home=home).read_text("utf-8")
+        assert re.findall(r'href="(.*)">← The course', page) == ([home] if home else [])
+    assert not list(tmp_path.glob("*.new"))
+
+
+@pytest.mark.parametrize("release", ["93823f9", "922eb7c"])
+def test_a_released_export_is_renewed_but_for_its_edits(agent, tmp_path, release):
+    with zipfile.ZipFile(RELEASED / f"page_{release}.zip") as released:
+        released.extractall(tmp_path / "old")
+    (tmp_path / "old" / "search.js").write_text("my edit")
+    old, new = (contents(export_page(tmp_path / name, agent).parent) for name in ("old", "new"))
+    assert old.pop("search.js") == b"my edit" and old.pop("search.js.new") == new.pop("search.js")
+    assert json.loads(old.pop(RECORD))["id"] != json.loads(new.pop(RECORD))["id"]
+    assert old == new
 
 
 def test_lesson_11_quotes_the_training_module_as_it_is():
@@ -104,7 +142,7 @@ def test_the_command_says_how_to_serve_the_page_on_loopback(agent, tmp_path, cap
     assert (folder / "index.html").is_file()
 
 
-def test_the_printed_server_sends_modules_as_javascript_whatever_the_system_says(tmp_path):
+def test_the_printed_server_sends_modules_as_javascript_and_forbids_caching(tmp_path):
     (tmp_path / "page.js").touch()
     as_on_windows = (
         "import mimetypes, runpy; mimetypes.add_type('text/plain', '.js');"
@@ -117,7 +155,11 @@ def test_the_printed_server_sends_modules_as_javascript_whatever_the_system_says
             port = re.search(r"port (\d+)", server.stdout.readline())[1]
             with closing(HTTPConnection("127.0.0.1", int(port))) as connection:
                 connection.request("GET", "/page.js")
-                assert connection.getresponse().headers["Content-Type"] == "text/javascript"
+                headers = connection.getresponse().headers
+            assert (headers["Content-Type"], headers["Cache-Control"]) == (
+                "text/javascript",
+                "no-store",
+            )
         finally:
             server.terminate()
 

@@ -55,11 +55,16 @@ export class Agent {
     const weights = await (await download("weights.bin")).arrayBuffer();
     const specs = exported.weightsManifest[0].weights;
     await this.build(tf.io.getModelArtifactsForJSONSync(exported, specs, weights));
-    try {
-      await store.save(this.artifacts); // Only now, when it is known to load.
+    // Save it only now, when it is known to load. Then read it back, because `save` returns before
+    // the browser has stored anything, and never learns that the storage was full.
+    const stored = await store
+      ?.save(this.artifacts)
+      .then(() => store.load())
+      .catch(() => null);
+    if (stored && fingerprint(stored) === fingerprint(exported)) {
       this.sourceNote = saved ? "a newer export, now saved" : "the server, now saved";
-    } catch {
-      this.sourceNote = "the server; this browser would not save it";
+    } else {
+      this.sourceNote = "the server; this browser would not save it, as its storage is blocked or full";
     }
   }
 

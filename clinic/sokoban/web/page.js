@@ -101,6 +101,7 @@ function load(text) {
   stop();
   board.load(level);
   element("outcome").textContent = "none yet";
+  element("problem").textContent = "";
 }
 
 // The keys also play from the menu and the buttons above the board. Space still opens the menu.
@@ -126,7 +127,6 @@ element("levels").onchange = ({ target }) => {
 element("load").onclick = () => {
   try {
     load(element("own").value);
-    element("problem").textContent = "";
     element("levels").selectedIndex = -1;
     board.root.focus(); // This scrolls back up to the board.
   } catch (error) {

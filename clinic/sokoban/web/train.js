@@ -6,7 +6,7 @@ import { Board } from "./board.js";
 import { drawChart } from "./charts.js";
 import { makeLevel, seeded } from "./generator.js";
 import { movesAlong, pathTo } from "./search.js";
-import { Store, Taken } from "./store.js";
+import { Diverged, Store, Taken } from "./store.js";
 import { SETTINGS, Trainer } from "./training.js";
 
 const FAULTS = ["planesFirst", "rating", "noDispose"];
@@ -32,7 +32,7 @@ export let trainer = null;
 let gl = null; // the WebGL context, while that is the backend
 let working = false; // whether `work` is under way, even if paused
 let paused = null; // while paused: { promise, resume }
-let restarting = false;
+let restarting = history.state?.restarting ?? false; // until the new run is saved
 let roundBegan = 0; // by performance.now(), moved on by any pause
 let lastReading = 0;
 let doing = ""; // the latest message, which a pause covers
@@ -61,7 +61,8 @@ async function breathe() {
 /** Train until the page closes. After Start again or a lost context, go on from `run`. */
 async function work() {
   working = true;
-  await store.claim();
+  askToKeepStorage();
+  await store.claim(() => save());
   if (!trainer) {
     await loadRun(); // Another tab may have trained it further since this page opened.
     if (store.taken) showSaving(new Taken());
@@ -69,7 +70,11 @@ async function work() {
   }
   for (;;) {
     try {
-      if (restarting) [run, restarting] = [newRun(), false];
+      if (restarting) {
+        [run, restarting] = [newRun(), false];
+        await save(); // At once, so that a reload cannot bring the old run back.
+        remember({ restarting });
+      }
       show();
       trainer?.dispose();
       trainer = new Trainer(run.seed, faults, breathe);
@@ -105,17 +110,19 @@ async function nextRound() {
   };
   const games = policy.slice(0, SHOWN).map(forTheBoard);
   run = { ...run, log: [...run.log, entry], faults: [...run.faults, [...used]], games, state };
-  await store.save(run).then(
-    () => showSaving(null),
-    (error) => showSaving(error ?? new Error()),
-  );
+  await save();
   show();
+}
+
+function save(anyway = false) {
+  return store.save(run, anyway).then(() => showSaving(null), showSaving);
 }
 
 async function loadRun() {
   const saved = await store.load().catch((error) => showSaving(error));
   if (saved?.format !== FORMAT) return;
   run = saved;
+  if (run.state) run.state.stage ??= run.log.length; // Version 0.1 went up a stage in every round.
   if (!store.taken) showSaving(null);
 }
 
@@ -163,13 +170,24 @@ function say(message, isWarning = false) {
 }
 
 function showSaving(error) {
-  const cause =
-    error instanceof Taken
-      ? "another tab has the saved run, so this one trains a copy. To go on with the saved run " +
-        "here, close the other tab and reload."
-      : "its storage is blocked or full. Training goes on, but a reload will lose it.";
+  let cause = "its storage is blocked or full. Training goes on, but a reload will lose it.";
+  if (error instanceof Taken) cause = "another tab has the saved run, so this one trains a copy.";
+  if (error instanceof Diverged) cause = "the saved run has rounds that this one lacks. Choose one.";
   element("unsaved").textContent = error ? `This page cannot save: ${cause}` : "";
-  if (!error) element("saved").textContent = `round ${run.log.length - 1}, in IndexedDB`;
+  element("choice").hidden = !(error instanceof Diverged);
+  if (error) return;
+  const round = run.log.length - 1;
+  element("saved").textContent = `${round < 0 ? "a new run" : `round ${round}`}, in IndexedDB`;
+}
+
+/** A browser may clear a site's storage to make room, unless it has agreed not to. */
+async function askToKeepStorage() {
+  element("evictable").hidden = (await navigator.storage?.persist().catch(() => false)) ?? false;
+}
+
+/** Keep these values through a reload of this tab. */
+function remember(values) {
+  history.replaceState({ ...history.state, ...values }, "");
 }
 
 function show() {
@@ -213,7 +231,7 @@ function showMemory() {
 function showButtons(training) {
   element("train").setAttribute("aria-pressed", training);
   element("pause").disabled = !training;
-  history.replaceState({ training, faults }, ""); // This tab remembers it through a reload.
+  remember({ training });
 }
 
 /** A game of the policy alone: its solution, or the start of its failure. */
@@ -254,7 +272,7 @@ function train() {
 
 function readSwitches() {
   for (const name of FAULTS) faults[name] = element(name).checked;
-  history.replaceState({ ...history.state, faults }, "");
+  remember({ faults });
   if (!trainer) return;
   if (!faults.noDispose) tf.dispose(trainer.leaked.splice(0));
   showMemory();
@@ -270,14 +288,20 @@ element("pause").onclick = () => {
 };
 element("again").onclick = () => {
   restarting = true;
+  remember({ restarting });
   train();
+};
+element("keep").onclick = () => save(true);
+element("discard").onclick = () => {
+  history.replaceState(null, ""); // This tab's faults belong to the run that it gives up.
+  location.reload();
 };
 for (const name of FAULTS) {
   element(name).checked = history.state?.faults?.[name] ?? false;
   element(name).onchange = readSwitches;
 }
 
-await loadRun();
+if (!restarting) await loadRun();
 show();
 new ResizeObserver(show).observe(element("rates"));
 showGames();

@@ -1,7 +1,7 @@
 // Self-play in TensorFlow.js: make levels, search them, and learn from what the search found.
 //
 // This is the loop of lesson 09, made small enough for a web page. It knows nothing of the page.
-// The three lines marked FAULT put the reported program's mistakes back in, when a switch is on.
+// The three lines marked FAULT each put a mistake in, when its switch on the page is on.
 
 import { convolve } from "./backend.js";
 import { makeLevel, pick, pickSome, seeded, SIZE, turned } from "./generator.js";
@@ -14,6 +14,7 @@ export const SETTINGS = {
   steps: 80, // gradient steps in a round
   batch: 24, // samples in a step
   rate: 0.006, // Adam's learning rate at the start
+  pass: 0.4, // the share of a round's games to win, for the next round to be harder
   capacity: 4000, // samples in the replay buffer
   heldOut: 200, // levels that measure progress, and are never trained on
   pulls: 12, // how far those levels are from solved, at most
@@ -126,6 +127,7 @@ async function takeNumbers(tensors) {
 }
 
 export class Trainer {
+  stage = 1; // It rises with wins. The levels get harder with it, and the learning rate smaller.
   buffer = [];
   heldOut = [];
   leaked = []; // A real leak keeps no such list, which is why it cannot be undone.
@@ -140,20 +142,24 @@ export class Trainer {
     tf.tidy(() => this.optimizer.applyGradients(Object.values(this.weights).map(none)));
   }
 
-  /** Round 1, 2, 3...: play new levels, which grow harder, then learn from the latest games. */
+  /** Round 1, 2, 3...: play new levels, then learn from the latest games. */
   async runRound(round) {
     const random = seeded(this.seed, round);
-    const pulls = Math.min(2 + round, SETTINGS.pulls);
+    const pulls = Math.min(2 + this.stage, SETTINGS.pulls);
     const games = await this.searchAll(await this.makeLevels(SETTINGS.games, pulls, random));
     const samples = games.flatMap((game) => makeSamples(game, random));
     this.buffer = [...this.buffer, ...samples].slice(-SETTINGS.capacity);
 
-    this.optimizer.learningRate = SETTINGS.rate / (1 + round / 10);
+    this.optimizer.learningRate = SETTINGS.rate / (1 + this.stage / 10);
     const draw = () => turned(pick(this.buffer, random), Math.floor(8 * random()));
     for (let step = 0; step < SETTINGS.steps; step++) {
       this.learn(Array.from({ length: SETTINGS.batch }, draw));
       await this.breathe();
     }
+
+    // Only a win shows which push was right, so a network that loses goes back to easier levels.
+    const wins = games.filter(({ path }) => path).length / games.length;
+    this.stage = wins >= SETTINGS.pass ? this.stage + 1 : Math.ceil(this.stage / 2);
   }
 
   /** One gradient step. `minimize` frees what the loss makes; the batch is ours to free. */
@@ -220,10 +226,11 @@ export class Trainer {
       optimizer: Object.values(await takeNumbers(adam)),
       weights: await takeNumbers(copies(Object.entries(this.weights))),
       buffer: this.buffer,
+      stage: this.stage,
     };
   }
 
-  async restore({ weights, optimizer, buffer }) {
+  async restore({ weights, optimizer, buffer, stage }) {
     for (const [name, variable] of Object.entries(this.weights)) {
       tf.tidy(() => variable.assign(tf.tensor(weights[name])));
     }
@@ -231,7 +238,7 @@ export class Trainer {
     this.optimizer.dispose(); // `setWeights` would abandon the tensors that it replaces.
     this.optimizer = tf.train.adam(SETTINGS.rate, 0.9, 0.99);
     await this.optimizer.setWeights(adam).finally(() => tf.dispose(adam));
-    this.buffer = buffer;
+    Object.assign(this, { buffer, stage });
   }
 
   dispose() {

@@ -5,6 +5,7 @@
 
 export const DIRECTIONS = "lurd";
 const LARGEST = 64;
+const LONGEST_TEXT = 20_000; // characters
 const SYMBOLS = "#@+$*. ";
 
 export class LevelError extends Error {}
@@ -99,52 +100,141 @@ export function pushIndex(level, { box, direction }) {
   return 4 * innerIndex(level, box) + DIRECTIONS.indexOf(direction);
 }
 
-/** Read one level in XSB notation, with an optional title above or below it. */
+// Reading a level. This follows `levels.py` and `_collections.py` step by step, so that the same
+// text gives the same level, or the same message, here and in Python. A line is { number, text }.
+
+const AS_XSB = { p: "@", P: "+", b: "$", B: "*", "-": " ", _: " ", "\u00a0": " " };
+const PLAIN_ROW = /^(?=.*#)[-#@+$*._\s]+$/;
+// With SOK's letters, counts, brackets and bars. It runs from wall to wall, which "#12" does not.
+const SOK_ROW = /^(?=.*#)[-_\s\d(]*[#*B][-#@+$*._\spPbB\d()|]*(?<=[#*B)|])$/;
+// A plain row but for one unknown symbol, as in "###x###". A heading such as "## A" is not one.
+const MISTYPED_ROW = /^(?!#+ \S( #+)?$)(?=.*#)(?=.{4})[-#@+$*._ ]*[^\s\d;][-#@+$*._ ]*$/u;
+// A comment, or three different letters in a row and no wall at both ends.
+const PROSE = /^(?:;|::|(?!#.*#$).*([\p{L}_])(?!\1)([\p{L}_])(?!\1|\2)[\p{L}_])/u;
+const FIELD = /^(title|author|comment(-end)?|date|collection|copyright|e-?mail|url|solution)\s*:/i;
+const TITLE = /^title\s*:/i;
+const NUMBERED = /^(level\s*)?\d+(?![\p{L}\p{N}_])/iu;
+
+/** Read one level: XSB or SOK text, with an optional title above or below it, or SLC. */
 export function parseLevel(text) {
-  const lines = text.split(/\r*\n|\r/);
-  const spaced = lines.map((line) => line.replace(/[-_\u00a0]/g, " ").trimEnd());
-  const plain = spaced.map((line) => line.includes("#") && /^[#@+$*.\s]*$/.test(line));
-  // Lines with a wrong symbol are rows too, if they have walls and lie between two proper rows.
-  const isRow = [...plain];
-  let above = -1;
-  lines.forEach((line, i) => {
-    if (plain[i] && above >= 0) isRow.fill(true, above, i);
-    if (plain[i]) above = i;
-    else if (!/#.*#/.test(line)) above = -1;
-  });
-  const blocks = [];
-  isRow.forEach((row, i) => {
-    if (row && !isRow[i - 1]) blocks.push({ first: i, rows: [] });
-    if (row) blocks.at(-1).rows.push(spaced[i]);
-  });
-  const boards = blocks.filter(({ rows }) => rows.length > 2 || /[@+$*.]/.test(rows.join("")));
-  if (boards.length === 0) {
+  if (text.length > LONGEST_TEXT) {
+    throw new LevelError("This is too much text for one level. Give one at a time.");
+  }
+  const listings = text.trimStart().startsWith("<") ? slcListings(text) : textListings(text);
+  if (listings.length === 0) {
     throw new LevelError(
       "Found no level. A level is rows of # (wall), @ (player), $ (box) and . (goal).",
     );
   }
-  if (boards.length > 1) throw new LevelError(`Found ${boards.length} levels. Give one at a time.`);
-  const notes = lines.filter((_, i) => !isRow[i]).map((line) => line.replace(/^[\s;#]+/, "").trim());
-  const title = notes.find((note) => /^title\s*:/i.test(note)) ?? notes.find(Boolean) ?? "1";
-  return buildLevel(title.replace(/^title\s*:\s*/i, ""), boards[0].rows, boards[0].first + 1);
+  if (listings.length > 1) {
+    throw new LevelError(`Found ${listings.length} levels. Give one at a time.`);
+  }
+  return buildLevel(listings[0].title || "1", listings[0].lines);
 }
 
-function buildLevel(title, indented, firstLine) {
+/** R for a sure row, even in symbols not ours; w for walls; f for floor alone; else a space. */
+function kindOf(line) {
+  if (PLAIN_ROW.test(line) || SOK_ROW.test(line.replace(/(\d{0,9}[-_]){1,64}$/, ""))) return "R";
+  const hasPieces = /.[@$].|#\|.*#/.test(line) && line.length > 4;
+  if (MISTYPED_ROW.test(line) || (hasPieces && !PROSE.test(line))) return "R";
+  if (/#.*#/.test(line) && !/^(;|::)/.test(line)) return "w";
+  return /^\d*[-_*][-_*\s\d]*$/.test(line) ? "f" : " ";
+}
+
+/** Each board with its title. A board starts and stops at a sure row. */
+function textListings(text) {
+  const lines = text.replace(/^\ufeff/, "").split(/\r*\n|\r/);
+  const marks = lines.map((line) => kindOf(line.trim())).join("");
+  const spans = (pattern, [from, to]) =>
+    [...marks.slice(from, to).matchAll(pattern)].map(({ index, 0: { length } }) => [
+      from + index,
+      from + index + length,
+    ]);
+  const symbols = (span) => lines.slice(...span).join("");
+  return spans(/R([Rwf]*R)?/g, [0, lines.length])
+    .flatMap((whole) => {
+      // A row of floor alone belongs to its board, but between two players it is a dividing line.
+      const players = symbols(whole).match(/[@+pP]/g) ?? [];
+      return players.length > 1 ? spans(/R([Rw]*R)?/g, whole) : [whole];
+    })
+    .filter(([from, to]) => to - from > 2 || /[@+$*.pP|]/.test(symbols([from, to]))) // no ornament
+    .map(([from, to]) => ({
+      title: titleAround(lines.slice(0, from), lines.slice(to)),
+      lines: lines.slice(from, to).map((text, i) => ({ number: from + i + 1, text })),
+    }));
+}
+
+/** A title from the paragraph above a board, or else from the one below it. */
+function titleAround(above, below) {
+  const paragraphs = (lines) =>
+    (lines.map((line) => line.trim()).join("\n").match(/.+(\n.+)*/g) ?? []).map((paragraph) =>
+      paragraph.split("\n"),
+    );
+  const [heading, caption = []] = [paragraphs(above).at(-1), paragraphs(below)[0]];
+  const isNamedBelow = below[0]?.trim() && caption.some((line) => TITLE.test(line));
+  const lines = (heading && !isNamedBelow ? heading : caption)
+    .filter((line) => !line.startsWith("::"))
+    .map((line) => line.replace(/^[;#]+/, "").trim());
+  const field = lines.find((line) => TITLE.test(line))?.replace(TITLE, "").trim();
+  const names = lines.filter((line) => !FIELD.test(line) && /[\p{L}\p{N}]/u.test(line));
+  return field ?? names.find((name) => NUMBERED.test(name)) ?? names[0];
+}
+
+/** Each <Level> element, with its <L> elements as lines. */
+function slcListings(text) {
+  const xml = new DOMParser().parseFromString(text.trimStart(), "text/xml");
+  if (text.includes("<!ENTITY") || xml.querySelector("parsererror")) {
+    throw new LevelError("This starts with <, but it is not a well-formed SLC file.");
+  }
+  const numbers = text.split("\n").flatMap((line, i) => (line.match(/<L[\s/>]/g) ?? []).fill(i + 1));
+  return [...xml.querySelectorAll("Level")].map((level) => ({
+    title: level.getAttribute("Id")?.trim(),
+    lines: [...level.querySelectorAll("L")].map(({ textContent: text }) => ({
+      number: numbers.shift(),
+      text,
+    })),
+  }));
+}
+
+/**
+ * The rows in XSB, with "3#" as "###", "2(#-)" as "# # " and "|" as a new row.
+ * Returns null as soon as the counts make more than `most` squares.
+ */
+function decoded(lines, most) {
+  const run = /(\d{1,9})([^\d()])|(\d{0,9})\(([^\d()]*)\)/u; // innermost first
+  const rows = [];
+  for (const { number, text } of lines) {
+    let line = [...text].map((symbol) => AS_XSB[symbol] ?? symbol).join("").trimEnd();
+    for (let found; (found = run.exec(line)); ) {
+      const [count, symbols] = [Number(found[1] || found[3] || 1), found[2] || found[4] || ""];
+      if (line.length + count * symbols.length > most) return null;
+      line = line.replace(run, () => symbols.repeat(count));
+    }
+    most -= line.length;
+    for (const row of line.replace(/\|$/, "").split("|")) rows.push({ number, text: row.trimEnd() });
+  }
+  return rows;
+}
+
+function buildLevel(title, written) {
+  const lines = decoded(written, 2 * LARGEST ** 2);
   const refusal = (problem, row = 0) =>
-    new LevelError(`Level "${title}", line ${firstLine + row}: ${problem}`);
-  const margin = indented.reduce((least, line) => Math.min(least, line.search(/\S/)), Infinity);
-  const rows = indented.length;
-  const columns = indented.reduce((most, line) => Math.max(most, line.length - margin), 0);
+    new LevelError(`Level "${title}", line ${(lines ?? written)[row]?.number ?? 1}: ${problem}`);
+  if (!lines) throw refusal(`its counts go past the limit of ${LARGEST}.`);
+  const texts = lines.map(({ text }) => text);
+  const [first = "", ...others] = texts.filter(Boolean);
+  let margin = first.match(/^[ \t]*/)[0]; // the indentation that all the rows share
+  while (!others.every((text) => text.startsWith(margin))) margin = margin.slice(0, -1);
+  const grid = texts.map((text) => [...text.slice(margin.length)]);
+  const [rows, columns] = [grid.length, Math.max(0, ...grid.map(({ length }) => length))];
   if (Math.max(rows, columns) > LARGEST) {
     throw refusal(`it has ${rows} rows and ${columns} columns; the limit is ${LARGEST}.`);
   }
   const rowOf = (square) => Math.floor(square / columns);
-  const tabbed = indented.findIndex((line) => !line.startsWith(indented[0].slice(0, margin)));
-  const symbols = indented.flatMap((line) => line.slice(margin).padEnd(columns).split(""));
+  const symbols = grid.flatMap((row) => [...row, ..." ".repeat(columns - row.length)]);
   const odd = symbols.findIndex((symbol) => !SYMBOLS.includes(symbol));
-  if (tabbed >= 0 || symbols[odd] === "\t") {
-    const row = tabbed >= 0 ? tabbed : rowOf(odd);
-    throw refusal("a tab could stand for any number of squares. Use spaces.", row);
+  if (symbols[odd] === "\t") {
+    throw refusal("a tab could stand for any number of squares. Use spaces.", rowOf(odd));
   }
   if (odd >= 0) {
     const problem = `"${symbols[odd]}" is not one of the symbols # @ + $ * . - _ and space.`;

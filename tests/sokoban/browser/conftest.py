@@ -1,15 +1,19 @@
 """Pages served on loopback, in a browser that can reach nothing else."""
 
 import re
+import shutil
 import threading
+import zipfile
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from clinic.sokoban.export import export_page
+from clinic.sokoban.serve import Handler
 from helpers.sokoban.agent import Agent
 from helpers.sokoban.network import build_network
 
@@ -24,7 +28,20 @@ def small_agent(seed=0):
     return Agent(build_network(channels=4, blocks=1, seed=seed))
 
 
-class QuietHandler(SimpleHTTPRequestHandler):
+def write_released_export(release, folder, tfjs):
+    """What that release's export wrote for a small agent."""
+    with zipfile.ZipFile(Path(__file__).parents[2] / "released" / f"page_{release}.zip") as export:
+        export.extractall(folder)
+    shutil.copy(tfjs, folder / "tf.min.js")
+
+
+def limit_storage(page, size):
+    """Have the browser itself refuse to store more than `size` bytes for this page's site."""
+    limit = {"origin": page.evaluate("origin"), "quotaSize": size}
+    page.context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", limit)
+
+
+class QuietHandler(Handler):
     def log_message(self, *_):
         pass
 

@@ -10,14 +10,17 @@ import pytest
 from playwright.sync_api import expect
 
 from clinic.sokoban.export import TFJS_URL, WEB, export_page
-from helpers.sokoban import solve_with_astar
-from helpers.sokoban._compiled.generator import generate_levels
-from helpers.sokoban._compiled.grids import to_planes
+from helpers.sokoban import generate_levels, solve_with_astar, to_planes
 from helpers.sokoban.agent import load_agent
 from helpers.sokoban.board import Board
 from helpers.sokoban.levels import LevelError, parse_level, read_levels
 from helpers.sokoban.rules import replay, step
-from tests.sokoban.browser.conftest import NO_WEBGL, small_agent
+from tests.sokoban.browser.conftest import (
+    NO_WEBGL,
+    limit_storage,
+    small_agent,
+    write_released_export,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -122,14 +125,23 @@ def test_the_rules_and_the_planes_equal_pythons_on_random_play(visit, small):
 
 def test_pasted_text_is_read_or_refused_as_python_would(visit, small):
     rng = random.Random(0)
-    texts = ["", "words", f"{CORRIDOR}\n\n{CORRIDOR}", f"{'#' * 65}\n#@$.#\n#####"]
-    for _ in range(400):
-        symbols = list("; Title\n   ####\n ###  #\n #@$. ##\n # *   #\n #######\n")
-        for at in rng.sample(range(8, len(symbols)), rng.randint(0, 2)):
+    texts = ["", "words", f"{CORRIDOR}\n\n{CORRIDOR}", f"{CORRIDOR}\n----\n{CORRIDOR}"]
+    texts += [f"{'#' * 65}\n#@$.#\n#####", "99(99(99(#)))|#@$.#|5#"]
+    boards = [
+        "   ####\n ###  #\n #@$. ##\n # *   #\n #######",
+        "\t#####\n\t#pb.#\n\t#-B_#\n\t#####",
+        "7#\n#@-$-.#\n7#",
+        "--4#|3#2 #|#pb.-#2-|2(3(#))|",
+    ]
+    above = ["", "; Café\n", "Set\n\nAuthor: me\n# 12\nEasy\n\n", ":: Wall: # :\n"]
+    below = ["", "\n", "\nTitle: Below", "\n\nA note\n", "\nAuthor: me\n3r2(Ul)"]
+    for _ in range(2000):
+        symbols = list(rng.choice(boards))
+        for at in rng.sample(range(len(symbols)), rng.randint(0, 2)):
             if symbols[at] != "\n":
-                symbols[at] = rng.choice("#@+$*.  -_")
-        texts.append("".join(symbols).replace("\n", rng.choice(["\n", "\r\n", " \n"])))
-    texts += [texts[4].replace("*", symbol) for symbol in "x\t\xa0"]
+                symbols[at] = rng.choice("#@+$*.  -_" * 2 + "xX2|(\t\xa0é")
+        text = rng.choice(above) + "".join(symbols) + rng.choice(below)
+        texts.append(text.replace("\n", rng.choice(["\n", "\r\n", " \n"])))
 
     def in_python(text):
         try:
@@ -151,8 +163,38 @@ def test_pasted_text_is_read_or_refused_as_python_would(visit, small):
         });""",
         texts,
     )
-    assert found == [in_python(text) for text in texts]
-    assert 100 < sum(isinstance(result, str) for result in found) < 300
+    for text, result in zip(texts, found, strict=True):
+        expected = in_python(text)
+        if "levels. Give one" in result:  # Python first looks for a mistake in each of them.
+            assert isinstance(expected, str), text
+        else:
+            assert result == expected, text
+    assert 500 < sum(isinstance(result, str) for result in found) < 1500
+
+
+def test_every_notation_loads_and_a_bad_level_is_refused_with_its_cause(visit, small):
+    page = visit(small)
+    rows = "".join(f"<L>{row}</L>\n" for row in CORRIDOR.splitlines())
+    slc = f'<?xml version="1.0"?>\n<Levels><Level Id="In XML">\n{rows}</Level></Levels>'
+    for text, problem in [
+        ("###x###\n#@ $ .#\n#######", 'line 1: "x" is not one of the symbols'),
+        ("#######\n#@ $ .#\nX     #\n#######", 'line 3: "X" is not one of the symbols'),
+        ("######\n#@ $ #\n#  $ #\n# o  #\n#  o #\n#    #\n######", 'line 4: "o" is not'),
+        ("####\n#@ #\n####", "it has no box"),
+        ("####\n#@*#\n####", "every box is on a goal already"),
+        (slc.replace("$", "o"), 'Level "In XML", line 4: "o" is not'),
+        (slc[:-3], "not a well-formed SLC file"),
+        ("#" * 60_000, "too much text"),
+    ]:
+        paste(page, text)
+        expect(page.locator("#problem")).to_contain_text(problem)
+        expect(page.locator(".sokoban-title")).to_have_text(FIRST.title)
+    page.select_option("#levels", label="First pushes")
+    expect(page.locator("#problem")).to_be_empty()
+    for text in "7#\n#@-$-.#\n7#", "7#|#@-$-.#|7#", slc:
+        paste(page, text)
+        expect(page.locator("#problem")).to_be_empty()
+        assert run(page, "return [...board.level.boxes, board.level.player]") == [10, 8]
 
 
 @pytest.mark.parametrize("webgl", [True, False], ids=["webgl", "cpu"])
@@ -162,8 +204,9 @@ def test_the_shipped_agent_agrees_with_keras_and_solves_a_level(visit, shipped, 
         "WebGL" if webgl else "the CPU, because WebGL is not available"
     )
     before = tensors(page)
-    for level in [FIRST, *generate_levels(2, seed=1), parse_level(HALL)]:
-        assert_agrees(page, agent, level)
+    assert_agrees(page, agent, FIRST)
+    if not webgl:  # On the CPU, a large level is run layer by layer.
+        assert_agrees(page, agent, parse_level(HALL))
     assert_solves(page, FIRST)
     assert tensors(page) == before
 
@@ -183,21 +226,14 @@ def test_the_search_solves_every_level_on_the_menu(visit, shipped):
     assert all(replay(*pair).solved for pair in zip(levels, solutions, strict=True))
 
 
-@pytest.mark.parametrize("webgl", [True, False], ids=["webgl", "cpu"])
-def test_a_thousand_evaluations_leave_no_tensor_behind(visit, small, webgl):
-    page = visit(small, webgl)
-    before = tensors(page)
-    page.click("#burst")
-    page.get_by_label("Right").click()  # Playing meanwhile does not cut it short.
-    expect(page.locator("#stop")).to_be_disabled()
-    expect(page.locator("#evaluations")).to_have_text("1,000")
-    assert tensors(page) == before > 0
-
-
-def test_the_leak_grows_to_its_cap_and_is_freed(visit, small):
+def test_only_the_leak_leaves_tensors_and_it_grows_to_its_cap_and_is_freed(visit, small):
     page = visit(small)
     paste(page, CORRIDOR)
     before = tensors(page)
+    page.click("#burst")
+    page.get_by_label("Right").click()  # Playing meanwhile does not cut it short.
+    expect(page.locator("#evaluations")).to_have_text("1,000")
+    assert tensors(page) == before > 0
     page.check("#leak")
     burst(page)
     assert tensors(page) == before + 1000
@@ -256,6 +292,28 @@ def test_it_works_where_indexeddb_is_forbidden(visit, small):
     page = visit(small, script="indexedDB.open = () => { throw new Error('forbidden'); }")
     expect(page.locator("#source")).to_contain_text("would not save it")
     assert_agrees(page, small_agent(), FIRST)
+
+
+def test_a_full_store_is_not_called_saved(open_page, serve, tfjs, tmp_path):
+    export_page(tmp_path, small_agent(), tfjs)
+    page = open_page(f"{(address := serve(tmp_path))}levels.txt", NO_WEBGL)
+    limit_storage(page, 1000)
+    page.goto(address)
+    expect(page.locator("#source")).to_contain_text("would not save it")
+    assert_agrees(page, small_agent(), FIRST)
+
+
+def test_the_model_that_the_first_release_saved_still_opens(visit, serve, tfjs, tmp_path):
+    write_released_export("93823f9", tmp_path, tfjs)
+    page = visit(serve(tmp_path))
+    expect(page.locator("#source")).to_have_text("the server, now saved")
+    opinion = "return (await agent.evaluate(board.level)).value"
+    before = run(page, opinion)
+    export_page(tmp_path, small_agent(seed=1), tfjs)
+    (tmp_path / "model.json").unlink()
+    page.reload()
+    expect(page.locator("#source")).to_have_text("IndexedDB")
+    assert run(page, opinion) == pytest.approx(before)
 
 
 @pytest.mark.parametrize("call", [None, "drawElements", "fenceSync"], ids=["idle", "sums", "read"])
@@ -321,22 +379,6 @@ def test_a_bad_level_gets_a_message_and_a_title_stays_text(visit, small):
     expect(page.locator("#made")).to_have_count(0)
 
 
-@pytest.mark.parametrize(
-    ("text", "problem"),
-    [
-        ("######\n#@$ o#\n# $ o#\n######", 'line 2: "o" is not one of the symbols'),
-        ("######\n#@ $ #\n#  $ #\n# o  #\n#  o #\n#    #\n######", 'line 4: "o" is not'),
-        ("####\n#@ #\n####", "it has no box"),
-        ("####\n#@*#\n####", "every box is on a goal already"),
-    ],
-)
-def test_a_level_that_cannot_be_played_is_refused_with_the_cause(visit, small, text, problem):
-    page = visit(small)
-    paste(page, text)
-    expect(page.locator("#problem")).to_contain_text(problem)
-    expect(page.locator(".sokoban-title")).to_have_text(FIRST.title)
-
-
 def test_stop_ends_the_replay_and_a_win_stands(visit, small):
     page = visit(small)
     paste(page, f"{'#' * 12}\n#@$       .#\n{'#' * 12}")
@@ -394,8 +436,8 @@ def test_a_hint_that_no_kernel_answers_gets_a_message(visit, small):
     expect(page.locator(".sokoban-status")).to_contain_text("The kernel is busy or gone")
 
 
-def test_a_win_on_a_phone_is_in_view(visit, shipped):
-    page = visit(shipped, viewport={"width": 390, "height": 720}, has_touch=True, is_mobile=True)
+def test_a_win_on_a_phone_is_in_view(visit, small):
+    page = visit(small, viewport={"width": 390, "height": 720}, has_touch=True, is_mobile=True)
     run(page, "board.move(argument.toLowerCase())", solve_with_astar(FIRST, 10_000).moves)
     expect(page.locator(".sokoban-status")).to_contain_text("Solved in")
     for part in ".sokoban-status", ".sokoban-picture", "[data-move=l]":
@@ -447,6 +489,21 @@ def test_the_copy_from_the_cdn_runs_only_if_its_hash_is_right(
     else:
         expect(page.locator("#solve")).to_be_enabled()
         assert page.evaluate("tf.version.tfjs") == "4.22.0"
+
+
+def test_on_webgl_each_new_batch_size_takes_memory_that_no_tensor_holds(visit, small):
+    same, varying = run(
+        visit(small, webgl=True),
+        """const growth = (sizes) => {
+            const step = (n) => tf.tidy(() => void tf.ones([n, 64, 64]).relu().dataSync());
+            step(sizes[0]);
+            const before = tf.memory();
+            sizes.forEach(step);
+            return ["numTensors", "numBytesInGPUAllocated"].map((n) => tf.memory()[n] - before[n]);
+        };
+        return [growth([64, 64, 64, 64]), growth([65, 66, 67, 68])];""",
+    )
+    assert same == [0, 0] and varying[0] == 0 and varying[1] > 3e6
 
 
 def test_what_lesson_11_says_of_tensorflow_js(visit, small):

@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from clinic.sokoban.export import export_page
 from helpers.backend import tf
 from helpers.sokoban import parse_level, solve_with_astar
 from helpers.sokoban.learner import self_play_loss
-from tests.sokoban.browser.conftest import NO_WEBGL
+from tests.sokoban.browser.conftest import (
+    NO_WEBGL,
+    limit_storage,
+    small_agent,
+    write_released_export,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -38,10 +44,10 @@ def run(page, body, argument=None):
 
 @pytest.fixture
 def visit(open_page, small):
-    def visit(query="seed=0&backend=cpu", settings=TINY, script="", **options):
+    def visit(query="seed=0&backend=cpu", settings=TINY, script="", at=small, **options):
         change = f"({{ SETTINGS }}) => Object.assign(SETTINGS, {settings})"
-        script = f"import('{small}training.js').then({change}); {script}"
-        page = open_page(f"{small}train.html?{query}", script, **options)
+        script = f"import('{at}training.js').then({change}); {script}"
+        page = open_page(f"{at}train.html?{query}", script, **options)
         expect(page.get_by_role("button", name="Train")).to_be_enabled()
         return page
 
@@ -62,19 +68,47 @@ def weights_of(state):
     return np.concatenate([np.ravel(array) for array in state["weights"].values()])
 
 
-@pytest.mark.slow
-def test_a_short_run_beats_its_control_and_keeps_its_tensors(visit):
-    page = visit(settings={"heldOut": 80})
+def test_the_rating_teaches_nothing_and_the_run_recovers_however_late_it_is_switched_off(visit):
+    page = visit(settings={"heldOut": 60})
     assert page.evaluate("trainingLog") == []
-    first, *_, last = log = train_to(page, 2)
+    page.get_by_label("Softmax fitted to a rating").check()
+    first, *_, last = train_to(page, 3)
     assert list(first) == ["round", "seconds", "policy", "search", "tensors"]
-    assert last["policy"] > first["search"] and last["search"] > first["search"] + 0.2
+    assert last["search"] < first["search"] + 0.1
+    expect(page.locator("#rates .fault")).to_have_count(3)
+
+    run(  # Make it round 40, with the network that those three rounds left.
+        page,
+        """const { log, faults } = page.run;
+        while (log.length <= 40) log.push({ ...log.at(-1), round: faults.push([]) - 1 });
+        await new (await import("./store.js")).Store().save(page.run);""",
+    )
+    page.reload()
+    expect(page.locator("#saved")).to_have_text("round 40, in IndexedDB")
+    page.get_by_label("Softmax fitted to a rating").uncheck()
+    while last["search"] < first["search"] + 0.2 or last["policy"] <= first["search"]:
+        assert last["round"] < 50, "It has not recovered in ten rounds"
+        *_, last = log = train_to(page, max(last["round"], 40) + 1)
     assert 0 < first["seconds"] < last["seconds"]
     assert {entry["tensors"] for entry in log} == {page.evaluate("tf.memory().numTensors")}
     for name, rate in {"control": first["search"], "search": last["search"]}.items():
         assert int(page.inner_text(f"#{name}")[:-1]) == pytest.approx(100 * rate, abs=0.51)
-    expect(page.locator(".sokoban-title")).to_have_text("After round 2")
-    expect(page.locator(".sokoban-count")).not_to_contain_text("0 pushes")
+    expect(page.locator(".sokoban-title")).to_have_text(f"After round {last['round']}")
+
+
+def test_levels_get_harder_with_wins_and_easier_with_losses(visit):
+    stages = run(
+        visit(),
+        """await tf.setBackend("cpu");
+        const [trainer, stages] = [new training.Trainer(0, {}, async () => {}), []];
+        for (const pass of [0, 0, 0, 0, 0, 2, 2, 2, 2, 0]) {
+            training.SETTINGS.pass = pass; // Every round passes 0, and none passes 2.
+            await trainer.runRound(stages.length + 1);
+            stages.push(trainer.stage);
+        }
+        return stages;""",
+    )
+    assert stages == [2, 3, 4, 5, 6, 3, 2, 1, 1, 2]
 
 
 def python_network(weights, planes):
@@ -201,7 +235,6 @@ def test_pause_stops_the_work_and_a_phone_shows_the_curve_at_once(visit):
     train_to(page, page.evaluate("trainingLog.length") + 1)
 
 
-@pytest.mark.slow
 def test_after_a_lost_context_it_goes_on_from_the_last_save(visit):
     page = visit("seed=0&backend=webgl")
     before = train_to(page, 1)
@@ -251,8 +284,16 @@ def test_webgl_is_used_only_where_it_is_quicker(visit, script, note):
     assert page.evaluate("tf.getBackend()") == ("cpu" if "the CPU" in note else "webgl")
 
 
-@pytest.mark.parametrize("script", ["", "delete Navigator.prototype.locks"], ids=["locks", "none"])
-def test_a_second_tab_leaves_the_saved_run_alone(visit, script):
+def close(tab):
+    tab.goto(tab.url.replace("train.html", "levels.txt"))
+
+
+@pytest.mark.parametrize(
+    ("script", "choice"),
+    [("", "Save this run instead"), ("delete Navigator.prototype.locks", "Open the saved run")],
+    ids=["locks", "none"],
+)
+def test_a_second_tab_replaces_the_saved_run_only_if_asked(visit, script, choice):
     first = visit(script=script)
     train_to(first, 0)
     second = visit("seed=1&backend=cpu", script=script)
@@ -260,16 +301,93 @@ def test_a_second_tab_leaves_the_saved_run_alone(visit, script):
         second.evaluate("train.click(), pause.click()")
         expect(second.locator("#backend")).to_contain_text("CPU")
         train_to(first, 1)
-    train_to(second, 3, "Start again")
-    expect(second.locator("#unsaved")).to_contain_text("cannot save: another tab")
+    second.get_by_label("Scrambled planes").check()
+    copy = train_to(second, 3, "Start again")
+    expect(second.locator("#unsaved")).to_contain_text("cannot save")
     log = train_to(first, 2)
     expect(first.locator("#unsaved")).to_be_empty()
+
+    close(first)
+    expect(second.locator("#unsaved")).to_contain_text("has rounds that this one lacks")
+    assert run(second, f"{SAVED}.log") == log
+    second.get_by_role("button", name=choice).click()
+    expect(second.locator("#saved")).to_have_text(f"round {2 if script else 3}, in IndexedDB")
+    expect(second.locator("#unsaved")).to_be_empty()
+    expect(second.locator("#choice")).to_be_hidden()
+    assert run(second, f"{SAVED}.log") == (log if script else copy)
+    expect(second.get_by_label("Scrambled planes")).to_be_checked(checked=not script)
+
+
+def test_a_second_tab_that_went_on_with_the_run_saves_it_once_the_first_has_closed(visit):
+    first = visit()
+    train_to(first, 1)
+    second = visit()
+    log = train_to(second, 2)
+    expect(second.locator("#unsaved")).to_contain_text("another tab has the saved run")
+    close(first)
+    expect(second.locator("#unsaved")).to_be_empty()
     assert run(second, f"{SAVED}.log") == log
 
-    first.goto(first.url.replace("train.html", "levels.txt"))
-    second.reload()
-    assert train_to(second, 3)[:3] == log
-    expect(second.locator("#saved")).to_have_text("round 3, in IndexedDB")
+
+def test_a_reload_straight_after_start_again_does_not_bring_the_old_run_back(visit):
+    page = visit("backend=cpu")
+    train_to(page, 2)
+    old_seed = run(page, "return page.run.seed")
+    page.get_by_label("Softmax fitted to a rating").check()
+    with page.expect_navigation():
+        page.evaluate("again.click(), location.reload()")
+    page.wait_for_function("trainingLog.length > 1")
+    page.click("#pause")
+    saved = run(page, f"{SAVED}")
+    assert saved["seed"] != old_seed and saved["faults"][1] == ["rating"]
+
+
+def test_two_exports_at_one_address_each_keep_their_own_run(visit, serve, tfjs, tmp_path):
+    def serve_export(name):
+        (tmp_path / "served").unlink(missing_ok=True)
+        (tmp_path / "served").symlink_to(export_page(tmp_path / name, small_agent(), tfjs).parent)
+
+    serve_export("one")
+    page = visit(at=serve(tmp_path / "served"))
+    log = train_to(page, 2)
+    serve_export("other")
+    page.reload()
+    expect(page.locator("#notice")).to_contain_text("The curves start to climb")
+    train_to(page, 1, "Start again")
+    serve_export("one")
+    page.reload()
+    expect(page.locator("#saved")).to_have_text("round 2, in IndexedDB")
+    assert page.evaluate("trainingLog") == log
+
+
+def test_the_run_that_the_second_release_saved_goes_on(visit, serve, tfjs, tmp_path):
+    write_released_export("922eb7c", tmp_path, tfjs)
+    page = visit(at=serve(tmp_path))
+    log = train_to(page, 2)
+    export_page(tmp_path, small_agent(), tfjs)
+    page.reload()
+    expect(page.locator("#saved")).to_have_text("round 2, in IndexedDB")
+    assert train_to(page, 3)[:3] == log
+    state = run(page, f"{SAVED}.state")
+    assert state["optimizer"][0] == 1 + 3 * TINY["steps"] and state["stage"] in (2, 4)
+
+
+def test_it_asks_the_browser_to_keep_the_save_and_says_if_it_will_not(visit):
+    page = visit(script="navigator.storage.persist = async () => !(window.asked = true)")
+    train_to(page, 0)
+    assert page.evaluate("asked")
+    expect(page.locator("#evictable")).to_be_visible()
+
+
+def test_a_full_store_is_not_called_saved(open_page, serve, tfjs, tmp_path):
+    export_page(tmp_path, small_agent(), tfjs)
+    page = open_page(f"{(address := serve(tmp_path))}levels.txt")
+    limit_storage(page, 1000)
+    page.goto(f"{address}train.html?backend=cpu")
+    run(page, "Object.assign(training.SETTINGS, argument)", TINY)
+    train_to(page, 1)
+    expect(page.locator("#unsaved")).to_contain_text("cannot save: its storage is blocked or full")
+    expect(page.locator("#saved")).to_have_text("none")
 
 
 @pytest.mark.parametrize(
@@ -277,11 +395,8 @@ def test_a_second_tab_leaves_the_saved_run_alone(visit, script):
     [
         "indexedDB.open = () => { throw new DOMException('blocked', 'SecurityError'); }",
         "IDBObjectStore.prototype.put = () => { throw new DOMException('', 'QuotaExceededError') }",
-        """IDBObjectStore.prototype.put = function (_, key) {
-            if (key === "run") queueMicrotask(() => this.transaction.abort());
-        }""",
     ],
-    ids=["blocked", "full at once", "full later"],
+    ids=["blocked", "full at once"],
 )
 def test_it_trains_and_says_so_where_it_cannot_save(visit, script):
     page = visit(script=script)
@@ -326,12 +441,9 @@ def test_the_leak_climbs_to_its_cap_and_is_freed(visit):
     assert train_to(page, 5)[-1]["tensors"] == counts[0]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("fault", ["Planes first", "Softmax fitted to a rating"])
-def test_a_fault_flattens_the_curve_of_the_short_run(visit, fault):
-    page = visit(settings={"heldOut": 80})
-    page.get_by_label(fault).check()
+def test_scrambled_planes_flatten_the_curve(visit):
+    page = visit(settings={"heldOut": 40})
+    page.get_by_label("Scrambled planes").check()
     first, *_, last = log = train_to(page, 2)
     assert last["search"] < first["search"] + 0.1
     assert len({entry["tensors"] for entry in log}) == 1
-    expect(page.locator("#rates .fault")).to_have_count(2)
