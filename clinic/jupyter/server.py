@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jupyter_server.services.contents.largefilemanager import AsyncLargeFileManager
 from jupyterlab.labapp import LabApp
@@ -39,7 +40,7 @@ def serve(folder: Path, page: str, port: int, options: list[str]) -> None:
     for name, path in first.items():
         os.environ[name] = os.pathsep.join(filter(None, [path, os.environ.get(name)]))
     usual = {"ServerApp.port": port, "ServerApp.root_dir": "."}
-    usual["LabApp.default_url"] = f"/lab/tree/{page}"
+    usual["LabApp.default_url"] = f"/lab/tree/{quote(page)}"
     if os.name != "nt":  # Left to itself Lab may start a login shell, which loses `clinic`.
         usual["ServerApp.terminado_settings"] = f"shell_command={os.environ.get('SHELL', 'sh')}"
     given = {option.partition("=")[0] for option in options}
