@@ -19,6 +19,11 @@ from helpers._paths import ROOT
 PAGES = Path(__file__).parent / "pages"
 
 
+def filled(name: str, **values: object) -> str:
+    """A file of the folder `pages`, with these values in the place of its $names."""
+    return Template((PAGES / name).read_text("utf-8")).substitute(values)
+
+
 def write_wheel(folder: Path) -> Path:
     """Pack the course as it is installed here. That needs no checkout and no network."""
     leave_out = shutil.ignore_patterns("__pycache__", ".*", "bundled")
@@ -27,7 +32,8 @@ def write_wheel(folder: Path) -> Path:
             shutil.copytree(package.__path__[0], Path(stage, package.__name__), ignore=leave_out)
         for name in ("data", "docs", "notebooks"):
             shutil.copytree(ROOT / name, Path(stage, "helpers/bundled", name), ignore=leave_out)
-        shutil.copy(ROOT / "README.md", Path(stage, "helpers/bundled"))
+        for name in ("README.md", "CHANGELOG.md"):
+            shutil.copy(ROOT / name, Path(stage, "helpers/bundled"))
         for file in metadata.files("pipeline-clinic") or []:
             if {"METADATA", "WHEEL", "entry_points.txt", "licenses"} & set(file.parts[1:2]):
                 Path(stage, file).parent.mkdir(parents=True, exist_ok=True)
@@ -42,7 +48,6 @@ def download(lesson: str, url: str, wheel: str) -> NotebookNode:
     copy = lessons.relink(lessons.learner_copy(lesson, tff=False), [lesson], url)
     if url:
         needed = [f"{r.name}{r.specifier}" for r in health.required() if r.name not in health.HOSTS]
-        cell = Template((PAGES / "install_cell.txt").read_text("utf-8").strip())
-        source = cell.substitute(needed=needed, wheel=repr(f"{url}/downloads/{wheel}"))
-        copy.cells.insert(0, new_code_cell(source, id="install"))
+        source = filled("install_cell.txt", needed=needed, wheel=repr(f"{url}/downloads/{wheel}"))
+        copy.cells.insert(0, new_code_cell(source.strip(), id="install"))
     return copy

@@ -7,7 +7,7 @@ import sysconfig
 import threading
 import venv
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -17,22 +17,19 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from clinic.cli import main
-from clinic.lessons import FOLDED_CODE, FOLDED_TEXT, has_tag, lesson_names, worked
-from clinic.patients.dealing import PART_OF, ward
+from clinic.lessons import FOLDED_CODE, FOLDED_TEXT, PATIENT_TAGS, worked
+from clinic.parts import all_parts, lesson_names, on_call_lessons
+from helpers._paths import ROOT
+from tests.sokoban.browser.conftest import QuietHandler
 from tests.sokoban.browser.in_site import test_both_sokoban_pages_in_a_subfolder  # noqa: F401
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = pytest.mark.browser
 # Tables and formulas that reach past the screen, with no shadow to show that they slide.
 CUT_OFF = """[...document.querySelectorAll("article table, article mjx-math")].filter((wide) => {
     if (wide.getBoundingClientRect().right <= innerWidth) return false;
     while (wide && getComputedStyle(wide).overflowX !== "auto") wide = wide.parentElement;
     return !wide || getComputedStyle(wide).backgroundImage === "none";
 }).map((wide) => wide.textContent.slice(0, 80))"""
-
-
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture(scope="module")
@@ -86,15 +83,16 @@ def test_a_lesson_reads_on_a_phone(phone, address, site, lesson):
     if formulas := phone.locator("article .math").count():
         expect(phone.locator("article .math mjx-math")).to_have_count(formulas, timeout=30_000)
     assert not phone.locator("mjx-merror").count()
+    assert formulas or "$$" not in str(worked(lesson))
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert not phone.evaluate(CUT_OFF)
     alts = phone.locator("article img").evaluate_all("images => images.map(image => image.alt)")
-    assert alts or lesson in PART_OF
+    assert alts or lesson in on_call_lessons()
     assert not [alt for alt in alts if alt.endswith(".png") or not alt]
     stills = str(worked(lesson)).count("<Interactive figure>")
     assert phone.get_by_text("This is a still picture").count() == stills
 
-    if lesson not in PART_OF:
+    if lesson not in on_call_lessons():
         solution = phone.locator("details:has(> summary:text-is('Solution'))").first
         assert not solution.locator("pre").is_visible()
         solution.locator("summary").click()
@@ -110,15 +108,32 @@ def test_a_lesson_reads_on_a_phone(phone, address, site, lesson):
         assert elsewhere or (site / link.removeprefix(f"{address}/")).is_file(), link
 
 
-@pytest.mark.parametrize("lesson", [name for name in lesson_names() if name in PART_OF])
+@pytest.mark.parametrize("lesson", on_call_lessons())
 def test_a_patient_cannot_be_compared_with_the_site(site, address, lesson):
     page = BeautifulSoup((site / "notebooks" / f"{lesson}.html").read_bytes(), "html.parser").text
-    faults = ward(PART_OF[lesson]).FAULTS
-    rest = "".join(c.source for c in worked(lesson).cells if not has_tag(c, "patient"))
-    edited = [text for fault in faults for edit in fault.edits.items() for text in edit]
-    assert not [text for text in edited if text in page and text not in rest]
-    assert "depends on your patient" in page and "_diagnosis(patient" not in page
-    assert ": passed" not in page
+    secret, public = "", ""
+    for cell in worked(lesson).cells:
+        printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
+        if {*PATIENT_TAGS, "solved"} & {*cell.metadata.get("tags", [])}:
+            secret += f"{cell.source}\n{printed}\n"
+        else:
+            public += f"{cell.source}\n{printed}\n"
+    lines = {line.strip() for line in secret.splitlines() if len(line.strip()) > 20}
+    assert len(lines) > 20 and not [line for line in lines if line in page and line not in public]
+    assert "depends on your patient" in page and ": passed" not in page.partition("depends on")[2]
+    copy = (site / "downloads" / f"{lesson}.ipynb").read_text("utf-8")
+    assert "REPAIR" not in page + copy and '"solved"' not in copy
+
+
+def test_the_menu_has_every_part_with_its_lessons_and_every_page_of_the_manual(site, address):
+    front = BeautifulSoup((site / "index.html").read_bytes(), "html.parser")
+    menu = {
+        caption.text: [Path(link["href"]).stem for link in caption.find_next("ul").select("a")]
+        for caption in front.select(".sidebar-tree .caption")
+    }
+    for part in all_parts().values():
+        assert menu[part.title] == list(part.lessons)
+    assert set(menu["Manual"]) >= {path.stem for path in ROOT.glob("docs/*.md")}
 
 
 def test_a_lesson_downloads_from_a_site_on_disk(browser, site, address):
@@ -171,15 +186,14 @@ def test_the_site_and_the_sokoban_pages_link_to_each_other(site, address, page):
     assert 'href="../index.html"' in (site / "sokoban" / page).read_text("utf-8")
 
 
-def test_formulas_render(phone, address):
-    phone.goto(f"{address}/notebooks/02_fedavg_from_scratch.html")
-    assert phone.wait_for_selector("mjx-math").bounding_box()["width"] > 0
-
-
-@pytest.mark.parametrize("words, lesson", [("PUCT", "08"), ("A*", "08"), ("04", "04")])
-def test_search_finds_a_lesson(phone, address, words, lesson):
+@pytest.mark.parametrize(
+    ("words", "lesson"),
+    [("A*", "08"), ("04", "04"), ("lesson 14", "14"), ("Lesson 6", "06"), ("tf.data", "06")],
+)
+def test_search_puts_the_lesson_first(phone, address, words, lesson):
     phone.goto(f"{address}/search.html?q={words}")
-    assert phone.wait_for_selector(f"#search-results a[href*='notebooks/{lesson}_']")
+    first = phone.locator("#search-results li a").first
+    expect(first).to_have_attribute("href", re.compile(f"notebooks/{lesson}_"))
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
