@@ -16,9 +16,9 @@ from helpers._paths import DATA
 
 
 def photograph(page: Page) -> None:
-    """A run that starts with two faults, which are mended after four rounds."""
+    """A run that starts with two faults, which are switched off after four rounds."""
     page.goto("http://127.0.0.1/train.html?seed=0")
-    for fault in "Planes first", "No dispose":
+    for fault in "Scrambled planes", "No dispose":
         page.get_by_label(fault).check()
     page.evaluate(  # Act between two rounds, which is sooner than Python could.
         """new MutationObserver(() => {

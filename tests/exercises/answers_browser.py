@@ -87,7 +87,7 @@ def keeps_the_warm_up(readings, warm_up):
     return with_the_standard_library(readings, 0)
 
 
-@wrong("leak_rate", "grows in lumps")
+@wrong("leak_rate", "grows in large blocks")
 def median_step(readings, warm_up):
     return np.median(np.diff(readings[warm_up:]))
 

@@ -1,1 +1,1 @@
-"""Self-play in the browser: lesson 11."""
+"""Self-play in the browser: lesson 11, of the part `selfplay`."""

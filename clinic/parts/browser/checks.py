@@ -118,10 +118,10 @@ def leak_rate(answer: Answer) -> None:
             mistakes={
                 "That is the total growth. Return the growth for one game.": np.ptp(settled),
                 "That counts the warm-up as a leak. Leave those readings out.": whole,
-                "Memory grows in lumps, so the typical step is 0 even in a leak. Fit a line.": (
+                "Memory grows in large blocks, so even a leak mostly has steps of 0. Fit a line.": (
                     np.median(np.diff(settled))
                 ),
-                "That rests on the first and last readings alone. Fit a line to them all.": (
+                "That uses only the first and last readings. Fit a line to them all.": (
                     np.diff(settled).mean()
                 ),
             },
