@@ -3,7 +3,6 @@
 import argparse
 import re
 import shutil
-from functools import partial
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -14,8 +13,8 @@ from clinic.exercises import all_exercises
 from clinic.exercises.solutions import CHECK, exercise_name
 from clinic.parts import on_call_lessons
 from clinic.patients import deal
-from clinic.patients.roster import read_roster, seed_of
 from clinic.patients.script import write_patient
+from clinic.roster import labels, read_roster
 
 CONFIG = """\
 c = get_config()
@@ -25,11 +24,14 @@ c.Execute.timeout = 600  # nbgrader runs whole lessons, training included.
 # The locked cell imports what judges it, so a student's own `check` changes nothing. An answer
 # that does not parse leaves no name behind, and the solution must still stand in for it.
 TEST = 'from clinic.exercises import assert_passes\n\nassert_passes("{0}", globals().get("{0}"){1})'
+STILL_PUBLIC = """\
+A determined student can still find the solutions: the installed course holds every worked lesson
+and every patient's repair, and `clinic patient --solved` writes them. An exam needs its own."""
 IMPORT = re.compile(r"^(?:import|from) (\w+)", re.M)
 
 
 def add_seed_option(parser: argparse._ActionsContainer) -> None:
-    meaning = "the patient that the whole class gets in lessons 13 to 16 (default: 1)"
+    meaning = "the patient that the whole class gets in each on-call lesson (default: 1)"
     parser.add_argument("--seed", type=int, default=1, metavar="N", help=meaning)
 
 
@@ -46,17 +48,12 @@ def own_lessons(words: list[str]) -> dict[Path, list[Path]]:
 
 def handout_command(parser: argparse.ArgumentParser) -> Run:
     parser.add_argument("folder", type=Path, metavar="DIR")
-    lessons.add_lessons_option(
-        parser, "the lessons to hand out, such as 06 or mine.ipynb (default: all)"
-    )
+    lessons.add_lessons_option(parser, "the lessons, such as 06 or mine.ipynb (default: all)")
     lessons.add_tff_option(parser, default=False)
-    parser.add_argument(
-        "--no-solutions",
-        action="store_true",
-        help="leave out DIR/solutions and every mention of how to see a solution",
-    )
+    meaning = "also write DIR/solutions, and say how to see a solution (default: neither)"
+    parser.add_argument("--solutions", action=argparse.BooleanOptionalAction, help=meaning)
     who = parser.add_mutually_exclusive_group()
-    who.add_argument("--roster", type=Path, metavar="FILE", help="a folder and patients a student")
+    who.add_argument("--roster", type=Path, metavar="FILE", help="gives each student a folder")
     add_seed_option(who)
     return hand_out
 
@@ -66,26 +63,23 @@ def hand_out(args: argparse.Namespace) -> int:
     names = lessons.choose([w for w in args.lessons if Path(w) not in own], bundled)
     chosen: dict[str, str | Path] = {name: name for name in (names if args.lessons else bundled)}
     chosen |= {path.stem: path for path in own}
-    solutions = args.folder / "solutions"
-    if args.no_solutions and solutions.exists():
+    solutions, offer = args.folder / "solutions", bool(args.solutions)
+    if not offer and solutions.exists():
         raise ValueError(f"{solutions} is left from an earlier handout. Choose a new folder.")
-    seeds = {name: seed_of(name) for name in read_roster(args.roster)} if args.roster else {}
-    for student, seed in (seeds or {"": args.seed}).items():
-        copy = partial(lessons.learner_copy, tff=args.tff, offer_solutions=not args.no_solutions)
-        lessons.write_new(args.folder / student, {n: copy(chosen[n], seed=seed) for n in chosen})
+    roster = labels(read_roster(args.roster)) if args.roster else {}
+    each = {label: (s.seeds[0], {"name": s.name, **s.ids}) for s, label in roster.items()}
+    on_call = chosen.keys() & on_call_lessons()
+    for folder, (seed, who) in (each or {"": (args.seed, {})}).items():
+        copies = {n: lessons.learner_copy(chosen[n], args.tff, offer, seed, who) for n in chosen}
+        lessons.write_new(args.folder / folder, copies)
         for checks in (file for files in own.values() for file in files):
-            shutil.copy(checks, args.folder / student)
-        solved = {
-            name: lessons.solved_copy(name, seed) for name in chosen if name in on_call_lessons()
-        }
-        if solved and not args.no_solutions:
-            lessons.write_new(solutions / student, solved)
-    if args.no_solutions:
-        print("The solutions are still public, in the installed course. An exam needs its own.")
-    else:
-        worked = {
-            name: lessons.worked(chosen[name]) for name in chosen if name not in on_call_lessons()
-        }
+            shutil.copy(checks, args.folder / folder)
+        if offer and on_call:
+            solved = {name: lessons.solved_copy(name, seed) for name in on_call}
+            lessons.write_new(solutions / folder, solved)
+    if not offer:
+        print(STILL_PUBLIC)
+    elif worked := {name: lessons.worked(chosen[name]) for name in chosen if name not in on_call}:
         lessons.write_new(solutions, worked)
     return 0
 
@@ -101,10 +95,8 @@ def nbgrader_command(parser: argparse.ArgumentParser) -> Run:
 def assignment(lesson: str, tff: bool, seed: int = 1) -> NotebookNode:
     exercises = all_exercises()
     notebook = lessons.unrun(lesson, tff)
-    if (
-        lesson in on_call_lessons()
-    ):  # Its script has no marks for nbgrader, so it goes out as it is.
-        write_patient(notebook, deal(on_call_lessons()[lesson], seed))
+    if part := on_call_lessons().get(lesson):  # nbgrader hands a patient's script out as it is.
+        write_patient(notebook, deal(part, seed))
     notebook.cells = [c for c in notebook.cells if not lessons.has_tag(c, "about-solutions")]
     for cell in (c for c in notebook.cells if c.cell_type == "code"):
         if name := exercise_name(cell.source):

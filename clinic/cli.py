@@ -17,7 +17,7 @@ COMMANDS = {
     "init": ("workspace:init_command", "write a learner's copy of the lessons"),
     "update": ("workspace:update_command", "update your lessons, and keep all that you wrote"),
     "doctor": ("health:command", "say what works here, and how to mend the rest"),
-    "progress": ("grading.command:progress_command", "show which exercises you have solved"),
+    "progress": ("grading.progress:command", "show which exercises you have solved"),
     "patient": ("patients.command:command", "write a new broken pipeline to repair"),
     "audit": ("audit:command", "find what is wrong with a federated HDF5 file"),
     "sokoban": ("sokoban.command:command", "train, run and export the Sokoban agent"),

@@ -14,11 +14,11 @@ def _both(earlier: Exercise, added: Exercise) -> Exercise:
     if added.lesson != earlier.lesson:
         raise ValueError(f"`{added.name}` belongs to {earlier.lesson}, not to {added.lesson}.")
 
-    def verify(answer: Answer) -> None:
-        earlier.verify(answer)
+    def verify(answer: Answer, *patient: object) -> None:
+        earlier.verify(answer, *patient)
         added.verify(answer)
 
-    return replace(added, verify=verify)
+    return replace(earlier, verify=verify, points=added.points)
 
 
 def load_checks(files: Iterable[Path]) -> dict[str, Exercise]:
@@ -30,8 +30,6 @@ def load_checks(files: Iterable[Path]) -> dict[str, Exercise]:
             added = [v for v in runpy.run_path(str(file)).values() if isinstance(v, Exercise)]
         except Exception as error:
             raise ValueError(f"{file} does not run: {type(error).__name__}: {error}") from error
-        finally:
-            sys.path.remove(str(file.parent))
         if not added:
             raise ValueError(f"{file} holds no check. Mark each with @exercise(lesson).")
         for new in added:

@@ -1,150 +1,108 @@
-"""What grading writes: the marks, totals by student, the hardest exercises, and feedback."""
+"""What grading reports: the marks, totals, the hardest exercises, feedback, and a summary."""
 
-import csv
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
 from pathlib import Path
+from textwrap import shorten
 
-from clinic.grading.marking import Grades, Mark
+from clinic.exercises import Result
+from clinic.grading import results
+from clinic.grading.gradebook import Gradebook
+from clinic.grading.marking import Mark
+from clinic.grading.students import HandIn
+from clinic.roster import Student
 
-LONGEST_CELL = 1000  # characters
-
-
-def written(out: Path) -> list[Path]:
-    beside = ("totals.csv", "hardest.csv", "feedback")
-    return [out, *(out.with_name(f"{out.stem}-{name}") for name in beside)]
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text)
-
-
-def _cell(value: object) -> object:
-    """Text on one line, which a spreadsheet will not take for a formula."""
-    if not isinstance(value, str):
-        return value
-    text = _printable(value)[:LONGEST_CELL]
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+# What would bury a sentence or change from run to run: our folders, addresses, rows of numbers.
+CLUTTER = r"""[^\s'"(]*clinic-\w+[/\\][^\s'"]*|(?<= at )0x\w+|(?:-?\d[\d.e+-]*[][\s,()]+){9,}"""
+TOTALS = ["student", "points", "max_points", "flagged"]
+HARDEST = ["lesson", "exercise", "passed", "failed", "not_attempted", "commonest_failure"]
 
 
-def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    # Excel reads UTF-8 only after a byte-order mark.
-    with open(path, "w", newline="", encoding="utf-8-sig") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        csv.writer(file).writerow(map(_cell, header))
-        writer.writerows(map(_cell, row) for row in rows)
+def _tidy(text: str) -> str:
+    return shorten(re.sub(CLUTTER, "...", results.printable(text[:2000])), 500, placeholder=" ...")
 
 
-def _remarks(mark: Mark) -> list[str]:
-    return [f"FLAGGED: {flag}." for flag in mark.flags] + [mark.note] * bool(mark.note)
+def verdict(result: Result) -> str:
+    is_plain = result.status in ("passed", "not attempted")
+    return f"{result.status}." if is_plain else _tidy(result.message)
 
 
-def _verdict(mark: Mark) -> str:
-    return mark.result.message if mark.result.status == "failed" else f"{mark.result.status}."
+def _total(marks: list[Mark]) -> float | None:
+    known = [mark.points for mark in marks if mark.points is not None]
+    return sum(known) if known else None
 
 
-def _by_student(marks: list[Mark]) -> dict[str, list[Mark]]:
-    grouped = defaultdict(list)
-    for mark in marks:
-        grouped[mark.student].append(mark)
-    return grouped
-
-
-def hardest(marks: list[Mark]) -> list[tuple[str, str, int, int, int, str]]:
-    """Lesson, exercise, passed, failed, not attempted, commonest failure; fewest passes first."""
+def _hardest(marks: list[Mark]) -> list[list]:
     rows = []
     for exercise in dict.fromkeys(mark.exercise for mark in marks):
-        results = [mark.result for mark in marks if mark.exercise == exercise]
-        count = Counter(result.status for result in results)
-        failures = Counter(result.message for result in results if result.status == "failed")
+        own = [mark.result for mark in marks if mark.exercise is exercise]
+        failures = Counter(verdict(result) for result in own if result.status == "failed")
+        counts = [sum(map(bool, own)), failures.total()]
         commonest = max(failures, key=failures.__getitem__, default="")
-        tally = count["passed"], count["failed"], count["not attempted"]
-        rows.append((exercise.lesson, exercise.name, *tally, commonest))
-    return sorted(rows, key=lambda row: row[2] / sum(row[2:5]))
+        rows.append([exercise.lesson, exercise.name, *counts, len(own) - sum(counts), commonest])
+    return sorted(rows, key=lambda row: row[2])
 
 
-def _totals(marks: list[Mark], most: dict[str, int]) -> dict[str, float]:
-    """A student's points by lesson. Those for another edition are scaled to the class's maximum."""
-    totals = {}
-    for lesson in most:
-        own = [mark for mark in marks if mark.exercise.lesson == lesson]
-        share = sum(m.points for m in own) / (sum(m.exercise.points for m in own) or 1)
-        totals[lesson] = _number(share * most[lesson])
-    return totals
+def _left_out(student: HandIn) -> list[str]:
+    files, graded = defaultdict[str, dict](dict), {mark.file for mark in student.marks}
+    for file in (file for file in student.files if file.parts[-1] and file not in graded):
+        is_set = any(mark.exercise.lesson == file.manifest.lesson for mark in student.marks)
+        other = "another notebook for its lesson counts" if is_set else "its lesson was not set"
+        files[file.problem or other][str(file)] = None
+    return [f"Not graded: {_tidy(', '.join(files[why]))} ({_tidy(why)})." for why in files]
 
 
-def _number(points: float) -> float:
-    return round(points) if round(points, 2) == round(points) else round(points, 2)
+def _feedback(student: HandIn, most: int) -> bytes:
+    """What a student may be sent. Flags, which may name another student, are no part of it."""
+    lines = [f"{student.student.name}: {_total(student.marks):g} of {most} points"]
+    for mark in student.marks:
+        exercise, details, points = mark.exercise, mark.result.details, mark.points or 0
+        lines += ["", f"{exercise.lesson}, {exercise.name}: {points:g} of {exercise.points}"]
+        lines.append(f"  {'Your instructor set this.' if mark.overruled else verdict(mark.result)}")
+        if not mark.overruled and all(len(value) < 100 for value in details.values()):
+            lines += [f"  {label}: {_tidy(value)}" for label, value in details.items()]
+    return "\n".join(map(results.printable, [*lines, "", *_left_out(student), ""])).encode()
 
 
-def _remarks_on(student: str, marks: list[Mark], grades: Grades) -> list[str]:
-    """What a student's marks do not show: the files left out, and the lessons that were scaled."""
-    files = defaultdict(list)
-    for file, reason in grades.left_out[student].items():
-        files[reason].append(file)
-    lines = [f"Not graded: {', '.join(names)} ({reason})." for reason, names in files.items()]
-    for lesson, most in grades.most.items():
-        if (own := sum(m.exercise.points for m in marks if m.exercise.lesson == lesson)) != most:
-            lines.append(f"{lesson} is of another edition: its {own} points are scaled to {most}.")
-    return lines
+def _flags(student: HandIn, mark: Mark) -> list[str]:
+    taken = [f"it uses the course's own {mark.result.footnote}"] if mark.result.footnote else []
+    return [f"FLAGGED: {flag}." for flag in student.flags[mark.exercise.lesson] + taken]
 
 
-def _feedback(student: str, marks: list[Mark], grades: Grades) -> str:
-    points = _number(sum(_totals(marks, grades.most).values()))
-    lines = [f"{student}: {points} of {sum(grades.most.values())} points"]
-    for mark in marks:
-        exercise = mark.exercise
-        lines += ["", f"{exercise.lesson}, {exercise.name}: {mark.points} of {exercise.points}"]
-        details = [f"{label}: {value}" for label, value in mark.result.details.items()]
-        lines += [
-            f"  {line}"[: 2 * LONGEST_CELL] for line in (_verdict(mark), *details, *_remarks(mark))
-        ]
-    lines += ["", *_remarks_on(student, marks, grades)]
-    return "\n".join(map(_printable, lines)).rstrip() + "\n"
-
-
-def write_all(grades: Grades, out: Path) -> None:
-    _, totals_file, hardest_file, folder = written(out)
-    _write_csv(
-        out,
-        ["student", "lesson", "exercise", "points", "max_points", "message"],
-        (
-            (m.student, m.exercise.lesson, m.exercise.name, m.points, m.exercise.points)
-            + (" ".join([_verdict(m), *_remarks(m)]),)
-            for m in grades.marks
-        ),
-    )
-    students, rows = _by_student(grades.marks), []
-    for student, own in students.items():
-        totals, flagged = _totals(own, grades.most).values(), sum(bool(m.flags) for m in own)
-        rows.append([student, _number(sum(totals)), sum(grades.most.values()), flagged, *totals])
-    header = ["student", "points", "max_points", "flagged", *grades.most]
-    _write_csv(totals_file, header, rows)
-    header = ["lesson", "exercise", "passed", "failed", "not_attempted", "commonest_failure"]
-    _write_csv(hardest_file, header, hardest(grades.marks))
-    folder.mkdir(exist_ok=True)
-    for earlier in folder.glob("*.txt"):  # The instructor's own files here stay.
-        if re.match(rb".*: [\d.]+ of \d+ points\r?\n", earlier.read_bytes()):
-            earlier.unlink()
-    for student, own in students.items():
-        path = folder / (re.sub(r'[<>:"/\\|?*]', "_", _printable(student))[:80] + ".txt")
-        while path.exists():  # Two names may differ only in what a file's name cannot hold.
-            path = path.with_stem(f"{path.stem}_")
-        path.write_text(_feedback(student, own, grades), encoding="utf-8")
-
-
-def summary(grades: Grades, out: Path, remarks: Iterable[str]) -> str:
-    students, most = _by_student(grades.marks), sum(grades.most.values())
-    lines = [
-        f"Graded {len(students)} students, out of {most} points.",
-        f"Taken as set: {', '.join(grades.most)}. Choose other lessons with --lessons.",
-        "The hardest exercises:",
-    ]
-    for lesson, name, passed, failed, untried, _ in hardest(grades.marks)[:3]:
-        lines.append(f"  {name} ({lesson}): {passed} of {passed + failed + untried} passed")
-    for student, own in students.items():
-        flags = dict.fromkeys(f"FLAGGED in {m.exercise.lesson}: {f}." for m in own for f in m.flags)
-        lines += [f"{student}: {line}" for line in (*flags, *_remarks_on(student, own, grades))]
-    lines += [*remarks, f"Wrote {', '.join(map(str, written(out)))}"]
-    return "\n".join(map(_printable, lines))
+def report(students: list[HandIn], out: Path, notes: list[str], gradebook: Gradebook | None) -> str:
+    """Take in the instructor's own marks, write every result beside `out`, and sum up."""
+    changed, rows, ours, totals, files = results.changed_rows(out), [], [], [], {}
+    most = sum(mark.exercise.points for mark in students[0].marks)
+    lessons = sorted({mark.exercise.lesson for mark in students[0].marks})
+    for student in students:
+        label, marks = student.label, student.marks
+        said = [] if student.files else ["nothing was handed in under this name."]
+        for mark in marks:
+            e, message = mark.exercise, " ".join([verdict(mark.result), *_flags(student, mark)])
+            if row := changed.pop((str(results.cell(label)), e.name), None):
+                said.append(f"your {row[3]:g} for {e.name} is kept ({mark.result.status}).")
+                mark.points, mark.overruled = row[3], True
+            else:
+                ours.append(row := [label, e.lesson, e.name, mark.points, e.points, message])
+            rows.append(row)
+            said += [f"{e.lesson}: {flag}" for flag in _flags(student, mark)]
+        notes += [f"{label}: {line}" for line in dict.fromkeys(said + _left_out(student))]
+        each = [_total([mark for mark in marks if mark.exercise.lesson == n]) for n in lessons]
+        flagged = sum(bool(_flags(student, mark)) for mark in marks)
+        totals.append([label, _total(marks), most, flagged, *each])
+        if _total(marks) is not None:
+            files[f"{out.stem}-feedback/{label}.txt"] = _feedback(student, most)
+    notes += [f"{who}: your row for {name} fits no mark, and is kept." for who, name in changed]
+    files[out.name] = results.as_csv(results.HEADER, rows + list(changed.values()))
+    files[f"{out.stem}-totals.csv"] = results.as_csv(TOTALS + lessons, totals)
+    hardest = _hardest([mark for student in students for mark in student.marks])
+    files[f"{out.stem}-hardest.csv"] = results.as_csv(HARDEST, hardest)
+    if gradebook:
+        present = [s for s in students if s.files or any(mark.overruled for mark in s.marks)]
+        whole = {Student(s.student.name, s.student.ids | s.ids): _total(s.marks) for s in present}
+        notes += gradebook.fill(whole, most)
+        files[gradebook.name] = bytes(gradebook)
+    graded = f"Graded {len(students)} students out of {most} points, on: {', '.join(lessons)}."
+    text = "\n".join([graded, *map(results.printable, notes), ""])
+    files[f"{out.stem}-summary.txt"] = text.encode()
+    return text + "\n".join([*results.write(out, files, ours), f"The results are beside {out}."])

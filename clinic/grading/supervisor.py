@@ -1,150 +1,155 @@
-"""Run a submission in a process of its own, within limits. This is not a sandbox."""
+"""The process that runs notebooks one after another, each in a child that it holds to limits.
 
+It imports the lessons' libraries once, and on Linux each child is a fork of it. It never reads a
+student's code or verdicts, so no child inherits another's. A byte on stdin says that its folder
+holds a new job. When stdin closes, however the grader ended, it ends its children and tidies up.
+"""
+
+import ctypes
+import gc
 import json
+import multiprocessing.connection
 import os
-import subprocess
+import queue
+import random
+import shutil
 import sys
 import tempfile
 import threading
-import time
+from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
+from traitlets.config import Config
 
-from clinic.grading.files import File
+from clinic.exercises import Exercise, solutions
+from clinic.grading import answers, checks, confinement
+from clinic.grading.notebook_run import NotebookRun, Shell
 
-COURSE_TIME = 600  # seconds for an import or a cell of the course's, which are not the student's
-MOST_OUTPUT = 50  # megabytes, printed or written to the scratch folder
-MOST_RUNS = 20  # of one notebook, each without the step that ended the one before
-MARK = "CLINIC_SUBMISSION"  # in the environment of every process that a submission starts
-FORKS = sys.platform == "linux"
-Event = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: float = 30  # for one check, or one cell of the student's
-    megabytes: float = 2000  # beyond what the course's imports take
+LINUX, SET_CHILD_SUBREAPER = sys.platform == "linux", 36
+TICK = 0.1  # seconds between looks at a child
+MOST_OUTPUT, MOST_STOPS = 50, 20  # megabytes printed or written; runs of one notebook
+REQUESTS: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+GRADER_GONE = threading.Event()
 
 
-@dataclass
-class Supervisor:
-    """Runs one notebook after another, in a folder of its own."""
+@cache
+def _prepare(folder: Path) -> tuple[dict[str, Any], dict[str, Exercise]]:
+    """Load the checks, and make the slow imports. No student's code has a part in this."""
+    settings = json.loads((folder / "settings").read_bytes())
+    exercises = checks.load_checks(map(Path, settings["checks"]))
+    for lesson in settings["lessons"]:
+        cells = set(solutions.code_cells(lesson)) - set(solutions.code_cells(lesson, "needs-tff"))
+        for statement in (s for s in answers.statements(sorted(cells)) if s.kind == "import"):
+            with suppress(Exception):  # It fails again, and is reported, when its cell runs.
+                exec(statement.code, {})
+    Shell.instance(config=Config(HistoryManager={"enabled": False}))
+    confinement.why_unavailable()  # This imports its libraries.
+    gc.freeze()  # A fork's garbage collector would otherwise copy every page of TensorFlow.
+    return settings, exercises
 
-    folder: Path
-    limits: Limits
-    checks: list[str]  # the files that hold the instructor's
-    stop: threading.Event
-    worker: psutil.Popen | None = None
 
-    def run(self, job: dict[str, Any], beside: list[File]) -> list[Event]:
-        """All that happened. A step that ends the process fails, and the rest get a new one."""
-        events: list[Event] = []
-        job = job | {"seconds": self.limits.seconds, "checks": self.checks, "spoiled": {}}
-        for _ in range(MOST_RUNS):
-            with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as name:
-                folder = Path(name)
-                (folder / "scratch").mkdir()
-                for file in beside:
-                    with suppress(Exception):  # It is damaged, or has a name that cannot be.
-                        (folder / "scratch" / file.parts[-1]).write_bytes(file.read())
-                (folder / "job.json").write_text(json.dumps(job))
-                (folder / "events").touch()
-                step = "start"
-                try:
-                    step, ending = self._watch(self._start(folder), folder, events)
-                finally:
-                    self.clear(worker_too=not FORKS or step == "start")
-            if not ending:
-                break
-            if step == "start":
-                raise OSError(f"The grader's worker did not start. {ending}")
-            job["spoiled"][step.removeprefix("import in ")] = ending
-        return events
+def _child(folder: Path, home: Path, stopped: dict[str, str], is_confined: bool) -> None:
+    settings, exercises = _prepare(folder)
+    run = NotebookRun(folder, exercises, stopped, settings["seconds"])
+    os.chdir(shutil.copytree(folder / "beside", home / "work"))
+    sys.path.append(os.getcwd())
+    tempfile.tempdir = tempfile.mkdtemp(prefix=".", dir=home)
+    del os.environ["PYTHONHASHSEED"]  # A check may count on a new Python hashing differently.
+    if is_confined:
+        confinement.confine(home)
+    os.environ.update(HOME=str(home), USERPROFILE=str(home), TMPDIR=tempfile.tempdir)
+    for stream, file in enumerate([os.devnull, home / ".output", home / ".output"]):
+        os.dup2(os.open(file, os.O_RDWR | os.O_CREAT | os.O_APPEND), stream)
+    random.seed(0)
+    np.random.seed(0)
+    # However a notebook reaches `check`, it ends here, with the instructor's checks.
+    Exercise.judge_in_time = lambda e, answer, _=None: run.judge(e.name, answer)  # type: ignore
+    run.shell.ask_exit = sys.exit
+    run.grade()
+    run.timed("end", 1, os._exit, 0)  # An answer may have left a thread running.
 
-    def _start(self, folder: Path) -> psutil.Popen:
-        if not self.worker or self.worker.poll() is not None:
-            self.clear()
-            environment = {
-                MARK: str(self.folder),
-                "CUDA_VISIBLE_DEVICES": "-1",
-                "IPYTHONDIR": str(self.folder),
-                "MPLBACKEND": "agg",
-                "PYTHONUTF8": "1",
-                "TQDM_DISABLE": "1",
-            }
-            for library in ("OMP_NUM", "TF_NUM_INTRAOP", "TF_NUM_INTEROP"):
-                environment[f"{library}_THREADS"] = "1"  # Submissions run one to a core.
-            self.worker = psutil.Popen(
-                [sys.executable, "-P", "-m", "clinic.grading.worker"],
-                env=os.environ | environment,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                bufsize=0,
-                start_new_session=True,
-            )
-        self.worker.stdin.write(f"{folder}\n".encode())
-        return self.worker
 
-    def _watch(self, worker: psutil.Popen, folder: Path, events: list[Event]) -> tuple[str, str]:
-        """Collect a run's events. Returns its last step, and what cut it short if anything did."""
-        now: Event = {"step": "start"}
-        deadline, unread = time.monotonic() + COURSE_TIME, ""
-        with open(folder / "events") as log:
-            while not self.stop.wait(0.03):
-                status = worker.poll()
-                *lines, unread = (unread + log.read()).split("\n")
-                for event in map(json.loads, lines):
-                    now |= event
-                    events += [event] if "cell" in event else []
-                    deadline = time.monotonic() + event["seconds"] if "step" in event else deadline
-                if "finished" in now:
-                    return now["step"], ""
-                if (status := now.get("status", status)) is not None:
-                    how = "crashed" if status < 0 else "ended"
-                    return now["step"], f"It {how} Python (exit status {int(status)})."
-                if time.monotonic() > deadline:
-                    limit = self.limits.seconds
-                    return now["step"], f"It timed out after {limit:g} s. Does a loop never end?"
-                if now["step"] != "start" and (excess := self._excess(now, folder)):
-                    return now["step"], excess
-        raise KeyboardInterrupt
-
-    def _excess(self, now: Event, folder: Path) -> str | None:
-        with suppress(psutil.Error, OSError):  # Processes and files may go while they are counted.
-            family = [process := psutil.Process(now["pid"]), *process.children(recursive=True)]
-            used = sum(member.memory_info().rss for member in family) - now["memory"]
-            if used > self.limits.megabytes * 1e6:
-                return f"It used more than {self.limits.megabytes:g} MB of memory."
-            if sum(path.lstat().st_size for path in folder.rglob("*")) > MOST_OUTPUT * 1e6:
-                return f"It printed or wrote more than {MOST_OUTPUT} MB of output."
-        return None
-
-    def _living(self) -> list[psutil.Process]:
-        """The worker and all that its submissions started, daemons included."""
-        found = []
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
-                if (process := psutil.Process(pid)).environ().get(MARK) == str(self.folder):
-                    found.append(process)
-        return found
-
-    def clear(self, worker_too: bool = True) -> None:
-        """Kill all that a submission started."""
-        if not self.worker:
-            return
-        doomed, spared = [], None if worker_too else self.worker.pid
+def _usage(home: Path) -> tuple[float, bool, int, int]:
+    """The children's CPU seconds, whether any waits for a core, and bytes in memory and on disk."""
+    seconds, ready, memory, written = 0.0, False, 0, 0
+    for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            doomed = self.worker.children(recursive=True)
-        while doomed := doomed + [p for p in self._living() if p.pid != spared]:
-            while doomed:  # And then again, in case one of them forked meanwhile.
-                with suppress(psutil.Error):
-                    doomed.pop().kill()
-        if worker_too:
-            self.worker.communicate()
-            self.worker = None
-        else:
-            self.worker.stdout.readline()  # It has buried its fork, and can take another job.
+            seconds += sum(process.cpu_times()[:4])
+            memory += process.memory_info().rss
+            threads = (psutil.Process(thread.id) for thread in process.threads() if LINUX)
+            ready = ready or any(t.status() in ("running", "disk-sleep") for t in threads)
+    with suppress(OSError, RecursionError):  # Files may go while they are counted.
+        written = sum(max(path.lstat().st_size, 4096) for path in home.rglob("*"))
+    return seconds, ready, memory, written
+
+
+def _watch(child: Any, folder: Path, home: Path, left: float) -> tuple[str, str, float]:
+    """Wait for a run. Returns its last step, what stopped it, and the seconds that are left."""
+    spent: Counter[str] = Counter()
+    start, limit, step, before, reason = "", "600", "start", 0.0, ""
+    megabytes, shared = _prepare(folder)[0]["megabytes"], psutil.Process().memory_info().rss
+    while not reason and not GRADER_GONE.is_set():
+        multiprocessing.connection.wait([child.sentinel], TICK)
+        status, (seconds, ready, memory, written) = child.exitcode, _usage(home)
+        with suppress(IndexError, ValueError):
+            start, limit, step = (folder / "steps").read_text().split("\n")[-2].split(" ", 2)
+        # Sleeping counts as computing does. Waiting for a busy machine does not.
+        spent[start] += max(seconds - before, 0) or (0 if ready else TICK)
+        before = seconds
+        if status is not None:
+            reason = f"It {'crashed' if status < 0 else 'ended'} Python (exit status {status})."
+        elif spent[start] > float(limit) or spent.total() > left:
+            reason = f"It timed out after {float(limit):g} s. Does a loop never end?"
+        elif memory - shared > megabytes * 1e6:
+            reason = f"It used more than {megabytes:g} MB of memory."
+        elif written > MOST_OUTPUT * 1e6:
+            reason = f"It printed or wrote more than {MOST_OUTPUT} MB of output."
+    return step, reason, left - spent.total()
+
+
+def _supervise(folder: Path, is_confined: bool) -> None:
+    """Run a notebook, and after each stop run it again without the step that was stopped."""
+    stopped: dict[str, str] = {}
+    context: Any = multiprocessing.get_context("fork" if LINUX else "spawn")
+    left = 600 + 10 * _prepare(folder)[0]["seconds"]  # for all its runs, with the course's cells
+    while left > 0 and len(stopped) < MOST_STOPS and not GRADER_GONE.is_set():
+        (folder / "steps").write_text("")
+        with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as home:
+            child = context.Process(target=_child, args=(folder, Path(home), stopped, is_confined))
+            child.start()
+            step, reason, left = _watch(child, folder, Path(home), left)
+            while family := psutil.Process().children(recursive=True):  # One may fork meanwhile.
+                for process in family:
+                    with suppress(psutil.Error):
+                        process.kill()
+                child.join()
+                psutil.wait_procs(family, TICK)
+        if step == "start" and reason:
+            raise SystemExit(reason)
+        if step == "end" or step in stopped:
+            return
+        stopped[step] = reason
+
+
+def _listen() -> None:
+    while request := os.read(0, 1):
+        REQUESTS.put(request)
+    GRADER_GONE.set()
+    REQUESTS.put(b"")
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_listen, daemon=True).start()
+    try:
+        if LINUX:  # A process whose parent has gone becomes our child, so a daemon cannot hide.
+            ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        while request := REQUESTS.get():
+            _supervise(Path(sys.argv[1]), is_confined=request == b"c")
+            os.write(1, b"\ndone\n")
+    finally:
+        shutil.rmtree(sys.argv[1], ignore_errors=True)

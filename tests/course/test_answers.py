@@ -11,8 +11,9 @@ from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
 from clinic.exercises.solutions import without_solution
-from clinic.grading.answers import course_names, statements
-from tests.course.handing_in import notebook, passed, rows_of, write
+from clinic.grading.answers import borrowed, statements
+from clinic.lessons import learner_copy
+from tests.course.handing_in import UNCONFINED, marks_in, notebook, passed, write
 
 CHECKS = """
 from clinic.exercises import call, exercise
@@ -29,10 +30,10 @@ LESSON = [
     "import math\nimport os\nimport sevens_checks\nfrom clinic.exercises import check\nSIX = 6",
     "log = [1]\nsize = 0",
     "def one():\n    return 1",
-    "open(os.environ['TRAINED'], 'a').write('x')\nlog.append(6)\nscore = size = 7",
+    "os.environ['TRAINED'] = 'yes'\nlog.append(6)\nscore = size = 7",
     SOLVED.format("f", "SIX + one()"),
     "check(f, use=True)",
-    "open(os.environ['TRAINED'], 'a').write('x')\nresult = [f() for _ in log]",
+    "os.environ['TRAINED'] = 'yes'\nresult = [f() for _ in log]",
     SOLVED.format("g", "2 * f()"),
     "check(g)",
     SOLVED.format("h", "math.isqrt(441)"),
@@ -46,15 +47,12 @@ def graded(folder, notebooks):
     lesson = new_notebook(cells=[new_code_cell(source) for source in LESSON])
     write(folder, {"sevens_checks.py": CHECKS.encode()})
     nbformat.write(lesson, folder / "sevens.ipynb")
-    write(folder / "in", {f"{who}/sevens.ipynb": notebook(notebooks[who]) for who in notebooks})
+    made = learner_copy(folder / "sevens.ipynb", tff=False, offer_solutions=False).metadata
+    files = {f"{who}/a.ipynb": notebook(*notebooks[who], metadata=made) for who in notebooks}
+    write(folder / "in", files)
     command = ["-m", "clinic", "grade", "in", "--out", "g.csv", "--lessons", "sevens.ipynb"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TRAINED", str(folder / "trained"))
-        subprocess.run([sys.executable, *command], cwd=folder, check=True)
-    marks = {}
-    for row in rows_of(folder / "g.csv"):
-        marks.setdefault(row["student"], {})[row["exercise"]] = row
-    return marks
+    subprocess.run([sys.executable, *command, *UNCONFINED], cwd=folder, check=True)
+    return marks_in(folder / "g.csv")
 
 
 def lesson_with(**cells):
@@ -113,15 +111,16 @@ WRONG = {
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("sevens")
+def untidy_notebooks():
+    return {f"s{seed}": untidy(random.Random(seed)) for seed in range(30)}
 
 
 @pytest.fixture(scope="module")
-def marks(folder):
-    scratch = lesson_with(f=["print(score)", "def f(): return SIX"])
+def marks(tmp_path_factory, untidy_notebooks):
+    scratch = lesson_with(f=["print(score)", "def f(): raise ValueError(os.getenv('TRAINED'))"])
     wrong = {name: cells for name, (cells, _) in WRONG.items()}
-    return graded(folder, RIGHT | wrong | {"solved": LESSON, "scratch": scratch})
+    notebooks = RIGHT | wrong | untidy_notebooks | {"scratch": scratch}
+    return graded(tmp_path_factory.mktemp("sevens"), notebooks)
 
 
 @pytest.mark.slow
@@ -140,9 +139,9 @@ def test_a_wrong_answer_is_explained_and_costs_only_itself(marks, student):
 
 
 @pytest.mark.slow
-def test_the_slow_cells_are_skipped(marks, folder):
-    assert passed(marks["solved"]) == ["f", "g", "h"] and passed(marks["scratch"]) == ["g", "h"]
-    assert not (folder / "trained").exists()
+def test_the_slow_cells_are_skipped(marks):
+    assert marks["scratch"]["f"]["message"].endswith("ValueError: None")
+    assert passed(marks["scratch"]) == ["g", "h"]
 
 
 def untidy(rng):
@@ -176,13 +175,11 @@ def untidy(rng):
 
 
 @pytest.mark.slow
-def test_untidy_notebooks_get_the_marks_of_a_real_run(tmp_path, monkeypatch):
-    notebooks = {f"s{seed}": untidy(random.Random(seed)) for seed in range(30)}
-    marks = graded(tmp_path, notebooks)
-
-    monkeypatch.setenv("TRAINED", str(tmp_path / "trained"))
+def test_untidy_notebooks_get_the_marks_of_a_real_run(marks, untidy_notebooks, tmp_path):
+    write(tmp_path, {"sevens_checks.py": CHECKS})
+    nbformat.write(new_notebook(cells=list(map(new_code_cell, LESSON))), tmp_path / "sevens.ipynb")
     whole = new_notebook()  # One real kernel runs them all, and is emptied in between.
-    for student, sources in notebooks.items():
+    for student, sources in untidy_notebooks.items():
         whole.cells += [new_code_cell(s, metadata={"of": student}) for s in ["%reset -f", *sources]]
     NotebookClient(whole, kernel_name="python3", allow_errors=True).execute(cwd=tmp_path)
     real = {
@@ -191,20 +188,18 @@ def test_untidy_notebooks_get_the_marks_of_a_real_run(tmp_path, monkeypatch):
         for name in re.findall(r"'text/plain': '(\w): passed", str(cell.outputs))
     }
     assert 30 < len(real) < 75
-    assert {(student, name) for student in marks for name in passed(marks[student])} == real
+    assert {(who, name) for who in untidy_notebooks for name in passed(marks[who])} == real
 
 
 @pytest.mark.parametrize(
     "program, names",
     [
-        ("from helpers.windows import Windows as W\nW(1)", {"helpers.windows.Windows"}),
-        ("import helpers.hdf5 as h\nh.audit(1)", {"helpers.hdf5.audit"}),
-        ("import helpers.hdf5\nhelpers.hdf5.audit(1)", {"helpers.hdf5.audit"}),
-        ("def f():\n    from helpers import hdf5\n    hdf5.audit(1)", {"helpers.hdf5.audit"}),
-        ("from helpers.hdf5 import *\naudit(1)", {"helpers.hdf5.*"}),
-        ("__import__('helpers.hdf5')", {"helpers.hdf5"}),
-        ("from helpers import plotting\nimport numpy\nnumpy.sum(plotting.RED)", set()),
+        ("from helpers.windows import Windows, Other\ndef f(): Windows(1)", {"Windows"}),
+        ("import helpers.hdf5 as h\ndef k(): h.audit(1)\ndef f(): k()", {"h"}),
+        ("def f():\n    from helpers.hdf5 import audit", {"helpers.hdf5"}),
+        ("from helpers.hdf5 import audit as f", {"f"}),
+        ("from helpers import hdf5, plotting\nhdf5.audit(1)\ndef f(): plotting.RED", set()),
     ],
 )
-def test_the_course_names_in_a_program(program, names):
-    assert course_names(statements([program])) == names
+def test_what_an_answer_borrows_from_the_course(program, names):
+    assert borrowed("f", 0, statements([program])) == names

@@ -1,23 +1,29 @@
-"""A class as it comes: who is who, what becomes of each file, and everybody's maximum."""
+"""A class as it comes: who is who, and what becomes of each file."""
 
-import json
+import struct
+import tracemalloc
+import zipfile
 
 import pytest
 
-from clinic import lessons
 from clinic.cli import main
 from clinic.exercises import all_exercises
-from clinic.exercises.solutions import checked_in, first_edition
 from clinic.grading import files
-from clinic.grading.students import on_roster, students_in
-from clinic.grading.submissions import read_submission
-from tests.course.handing_in import grade, notebook, passed, totals, untouched, write, zipped
+from clinic.grading.students import hand_ins
+from clinic.manifest import Manifest
+from clinic.roster import Student
+from tests.course.handing_in import RIGHT, START, command, notebook, write, zipped
 
-RIGHT = "def majority_share(y): return max(map(list(y).count, y)) / len(y)"
-IDS = "def sortable_ids(n): return [str(i).zfill(len(str(n - 1))) for i in range(n)]"
-WORK, WRONG = notebook([RIGHT]), notebook(["def majority_share(y): return 0"])
 WHEN = "attempt_2026-01-05-10-00-00"
 
+
+def copy_of(**student):
+    made = type("Notebook", (), {"metadata": {}})
+    Manifest(START, student=student).write_into(made)
+    return notebook(RIGHT, metadata=made.metadata)
+
+
+WORK = copy_of()
 LAYOUTS = {
     "folders": {"ann/a.ipynb": "ann", "bo/week 1/b.ipynb": "bo"},
     "Canvas": {
@@ -51,11 +57,10 @@ LAYOUTS = {
 }
 
 
-def who(place, roster=()):
-    exercises = list(all_exercises().values())
-    found = [read_submission(file, exercises) for file in files.files_in(place)]
-    students, _ = students_in(found, list(roster))
-    return {name: sum(bool(s.lessons) for s in own) for name, own in students.items()}
+def who(place, *roster):
+    """How many notebooks each student handed in."""
+    students, _ = hand_ins(list(files.files_in(place, all_exercises())), list(roster))
+    return {student.label: sum(bool(f.sources) for f in student.files) for student in students}
 
 
 @pytest.mark.parametrize("packing", ["folder", "zip", "zip in a folder"])
@@ -66,14 +71,53 @@ def test_each_file_goes_to_its_student(layout, wrapper, packing, tmp_path):
     content |= {f"__MACOSX/{wrapper}._{name}": b"\0" for name in layout} | {".DS_Store": b""}
     write(tmp_path, content if packing == "folder" else {"class.zip": zipped(content)})
     expected = {s: sum(".ipynb" in n for n in layout if layout[n] == s) for s in layout.values()}
-    assert who(tmp_path / "class.zip" if packing == "zip" else tmp_path) == expected
+    found = who(tmp_path / "class.zip" if packing == "zip" else tmp_path)
+    assert {k.lower(): n for k, n in found.items()} == {k.lower(): n for k, n in expected.items()}
 
 
-def test_blackboard_receipts_give_the_names(tmp_path):
-    for user in ("alee", "alee2"):
-        receipt = f"Name: Ann Lee ({user})\r\nAssignment: hw\r\n".encode()
-        write(tmp_path, {f"hw_{user}_{WHEN}.txt": receipt, f"hw_{user}_{WHEN}_a.ipynb": WORK})
-    assert who(tmp_path) == {"Ann Lee (alee)": 1, "Ann Lee (alee2)": 1}
+def test_blackboard_is_matched_by_username_with_or_without_receipts(tmp_path):
+    write(tmp_path, {f"hw_4_{user}_{WHEN}_a.ipynb": WORK for user in ("a_lee", "a_Oh")})
+    roster = [Student(n, {"username": u}) for n, u in [("A", "a_lee"), ("B", "a_oh"), ("C", "lee")]]
+    assert who(tmp_path, *roster) == {"A": 1, "B": 1, "C": 0}
+    write(tmp_path, {f"hw_4_a_lee_{WHEN}.txt": b"Name: Ann Lee (a_lee)\r\nAssignment: hw\r\n"})
+    assert who(tmp_path)["Ann Lee"] == 1
+
+
+def test_ids_decide_whatever_the_names_are(tmp_path):
+    write(tmp_path, {f"{n}_9_a.ipynb": WORK for n in ("liwei_1", "liwei_2", "ohcy_3", "leeann_4")})
+    names = {"1": "Wei Li", "2": "Li Wei", "3": "Cyril Ohlsson", "5": "Ann Lee"}
+    roster = [Student(name, {"canvas": id}) for id, name in names.items()]
+    expected = {"Wei Li": 1, "Li Wei": 1, "Cyril Ohlsson": 1, "Ann Lee": 0, "leeann": 1}
+    assert who(tmp_path, *roster) == expected
+
+
+def test_with_a_typed_roster_the_copy_settles_what_the_name_cannot(tmp_path):
+    roster = map(Student, ["Wei Li", "Li Wei", "Dana Marie Fox", "Robert Oh", "Bo Yu", "Yu Bo"])
+    handed_in = {
+        "liwei_1_9_a.ipynb": copy_of(name="Wei Li"),
+        "liwei_1_10_b.ipynb": copy_of(name="Wei Li"),
+        "weili_2_9_a.ipynb": copy_of(name="Li Wei"),
+        "foxdana_3_9_a.ipynb": WORK,
+        "ohbob_4_9_a.ipynb": copy_of(name="Robert Oh"),
+        "yubo_5_9_a.ipynb": WORK,
+    }
+    expected = {"Wei Li": 2, "Li Wei": 1, "Dana Marie Fox": 1, "Robert Oh": 1, "yubo": 1}
+    assert who(write(tmp_path, handed_in), *roster) == expected | {"Bo Yu": 0, "Yu Bo": 0}
+
+
+def test_moodles_numbers_may_be_those_of_another_assignment(tmp_path):
+    roster = [Student("Ann Lee", {"moodle": n, "email": n}) for n in "12"]
+    folder = "Ann Lee_{}_assignsubmission_file/{}.ipynb".format
+    copies = {folder(8, "a"): "2", folder(8, "b"): "2", folder(9, "a"): "1"}
+    write(tmp_path, {name: copy_of(name="Ann Lee", email=n) for name, n in copies.items()})
+    assert who(tmp_path, *roster) == {"Ann Lee (1)": 1, "Ann Lee (2)": 2}
+
+
+def test_folders_of_known_students_are_found_at_any_depth_and_so_are_loose_copies(tmp_path):
+    roster = Student("Ann Lee"), Student("Bo", {"username": "b7"}), Student("Cy")
+    handed_in = {"Mon/Ann Lee/a.ipynb": WORK, "Mon/b7.zip": zipped({"a.ipynb": WORK})}
+    write(tmp_path, handed_in | {"loose.ipynb": copy_of(name="Cy")})
+    assert who(tmp_path, *roster) == {"Ann Lee": 1, "Bo": 1, "Cy": 1}
 
 
 @pytest.mark.parametrize(
@@ -94,126 +138,47 @@ def test_copies_are_not_taken_for_people(names, students, tmp_path):
     [
         ["ann.ipynb", "bo.ipynb"],
         ["all/00_start_here_ann.ipynb", "all/00_start_here_bo.ipynb"],
-        ["Monday/ann/a.ipynb", "Monday/bo/a.ipynb", "Friday/cy/a.ipynb"],
+        [
+            f"{day}/{name}/a.ipynb"
+            for day, name in zip("AABB", ["an", "bo", "cy", "di"], strict=True)
+        ],
     ],
 )
 def test_an_unclear_class_is_refused_with_what_was_seen(names, tmp_path, capsys):
-    write(tmp_path / "in", dict.fromkeys(names, WORK))
-    assert main(["grade", str(tmp_path / "in"), "--out", str(tmp_path / "g.csv")]) == 2
-    assert names[0].split("/", 1)[-1] in capsys.readouterr().err
-    assert not (tmp_path / "g.csv").exists()
+    assert main(command(write(tmp_path / "in", dict.fromkeys(names, WORK)))) == 2
+    said = capsys.readouterr().err
+    assert any(name.split("/", 1)[-1] in said for name in names)
+    assert not (tmp_path / "grades.csv").exists()
 
 
-def test_a_roster_settles_who_is_who(tmp_path):
-    write(tmp_path, {"Ann Lee/mine.ipynb": WORK, "Ann Lee/ours.ipynb": WORK})
-    assert who(tmp_path, ["Ann Lee"]) == {"Ann Lee": 2}
-    assert on_roster("núñezjosé", ["Ann Lee", "Jose Nunez"]) == "Jose Nunez"
-    assert on_roster("Lee Ann", ["Ann Lee", "Lee Ann"]) == "Lee Ann"
-    assert on_roster("Ann", ["Ann Lee"]) is None
+def test_a_damaged_download_is_refused(tmp_path, capsys):
+    assert main(command(write(tmp_path, {"class.zip": b"PK"}) / "class.zip")) == 2
+    assert "neither a folder nor a zip" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "content, said", [(zipped({"a/b": bytes(2**21)}), "over 1 MB"), (b"", "zip")]
-)
-def test_a_large_or_damaged_download_is_refused(content, said, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(files, "LARGEST_ARCHIVE", 1)
-    write(tmp_path, {"class.zip": content})
-    assert main(["grade", str(tmp_path / "class.zip"), "--out", str(tmp_path / "g.csv")]) == 2
-    assert said in capsys.readouterr().err
-
-
-@pytest.mark.slow
-def test_every_file_is_graded_or_named(tmp_path, capsys):
-    graded = {
-        "zip/work.zip": zipped({"../../out/a.ipynb": WORK, "../../out/escaped.py": b""}),
-        "txt/a.ipynb.txt": WORK,
-        "json/a.ipynb.json": WORK,
-        "capitals/A.IPYNB": WORK,
-        "own folder/solutions/a.ipynb": WORK,
-        "two in one/a.ipynb": notebook([IDS, RIGHT]),
-        "twice/b.ipynb": WORK,
+@pytest.mark.parametrize("place", ["class.zip", "."])
+def test_one_students_zip_takes_nothing_from_anothers(place, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "LARGEST_ZIP", 1)
+    large, padded = {"data.csv": bytes(2_000_000)}, WORK + b" " * 400_000
+    packages = {f".venv/lib/{n}.txt": b"" for n in range(2000)}
+    zips = {
+        "hoarder": {f"{n}.ipynb": padded for n in range(4)},
+        "venv": packages | {"a.ipynb": WORK},
     }
-    named = {
-        "twice/a.ipynb": (WRONG, "another notebook"),
-        "cut/homework2.ipynb": (WORK[:30], "cut short"),
-        "pdf/work.pdf": (b"%PDF", "not a notebook"),
-        "damaged/work.zip": (b"PK", "was not opened"),
-        "deep/a.zip": (zipped({"b.zip": zipped({"c.zip": zipped({"d.zip": b""})})}), "inside 3"),
-        "stranger/notes.ipynb": (notebook(["1"]), "matches no lesson"),
-        "early/04.ipynb": (notebook([IDS]), "was not set"),
-        "saved/.ipynb_checkpoints/a-checkpoint.ipynb": (WORK, "hidden"),
-        "copier/solutions/a.ipynb": (
-            json.dumps(lessons.worked("00_start_here")).encode(),
-            "worked",
-        ),
-    }
-    write(
-        tmp_path / "in", graded | {name: named[name][0] for name in named} | {"loose.ipynb": WORK}
-    )
-    marks = grade(tmp_path / "in")
-    said = capsys.readouterr().out
-    assert {student for student in marks if passed(marks[student])} == {
-        n.split("/")[0] for n in graded
-    }
-    for path, (_, reason) in named.items():
-        student, name = path.split("/", 1)
-        feedback = (tmp_path / "grades-feedback" / f"{student}.txt").read_text("utf-8")
-        assert f"Not graded: {name}" in feedback and reason in feedback
-        assert f"{student}: Not graded: {name}" in said
-    assert "loose.ipynb" in said and "two in one: Not graded: 04_the_missing_examples in" in said
-    assert not list(tmp_path.parent.rglob("escaped.py"))
-    both = grade(tmp_path / "in", "--lessons", "0", "4")["two in one"]
-    assert passed(both) == ["majority_share", "sortable_ids"]
+    zips |= {name: large | {"a.ipynb": padded} for name in "abcd"}
+    folder = "{}_1{}_assignsubmission_file/work.zip".format
+    write(tmp_path, {"class.zip": zipped({folder(n, ord(n[0])): zipped(zips[n]) for n in zips})})
+    assert who(tmp_path / place) == {"hoarder": 2, "venv": 1} | dict.fromkeys("abcd", 1)
 
 
-@pytest.mark.slow
-def test_an_untouched_workspace_sets_no_lesson_and_old_feedback_goes(tmp_path, capsys):
-    workspace = {f"bo/{n}.ipynb": notebook(untouched(n)) for n in lessons.lesson_names()[:12]}
-    write(tmp_path / "in", workspace | {"ann/a.ipynb": WORK})
-    feedback = write(tmp_path / "grades-feedback", {"gone.txt": b"gone: 1 of 9 points\n"})
-    (feedback / "notes.txt").write_text("My own notes")
-    grade(tmp_path / "in")
-    assert "Taken as set: 00_start_here." in capsys.readouterr().out
-    assert [(t["points"], t["max_points"]) for t in totals(tmp_path).values()] == [
-        ("1", "1"),
-        ("0", "1"),
-    ]
-    assert (feedback / "bo.txt").read_text("utf-8").startswith("bo: 0 of 1 points")
-    assert sorted(path.stem for path in feedback.iterdir()) == ["ann", "bo", "notes"]
-
-
-@pytest.mark.slow
-def test_two_editions_in_one_class_have_one_maximum(tmp_path, monkeypatch):
-    lesson = "04_the_missing_examples"
-    # Whatever the lesson sets today, here it has dropped all but two of its first exercises.
-    for module in ("marking", "submissions"):
-        current = {lesson: ["which_story", "sortable_ids"]}
-        monkeypatch.setattr(
-            f"clinic.grading.{module}.checked_in", lambda n, now=current: now.get(n, [])
-        )
-    exercises = {n: e for n, e in all_exercises().items() if n in first_edition(lesson)}
-    monkeypatch.setattr("clinic.grading.checks.all_exercises", lambda: dict(exercises))
-    old = notebook(["from helpers.exercises import check", IDS])
-    marks = grade(write(tmp_path / "in", {"ann/a.ipynb": old, "bo/a.ipynb": notebook([IDS])}))
-    assert list(marks["ann"]) == list(marks["bo"]) == list(first_edition(lesson))
-
-    monkeypatch.setattr(
-        "clinic.grading.submissions.Submission.is_first_edition", lambda s, _: len(s.sources) == 2
-    )
-    marks = grade(tmp_path / "in")
-    assert (
-        list(marks["ann"]) == list(first_edition(lesson)) and list(marks["bo"]) == current[lesson]
-    )
-    most = sum(exercises[name].points for name in first_edition(lesson))
-    ann, bo = totals(tmp_path).values()
-    assert ann["max_points"] == bo["max_points"] == "2" and checked_in(lesson)
-    assert (float(ann["points"]), bo["points"]) == (2 / most, "1")
-    assert "scaled to 2" in (tmp_path / "grades-feedback" / "ann.txt").read_text("utf-8")
-
-
-@pytest.mark.parametrize("checked, others", [("", []), ("check(backtest)", ["15_on_call_windows"])])
-def test_a_function_of_ones_own_is_not_taken_for_a_patient(checked, others, tmp_path):
-    write(tmp_path, {"00_start_here.ipynb": notebook([RIGHT, "def backtest(): pass", checked])})
-    (file,) = files.files_in(tmp_path)
-    found = read_submission(file, list(all_exercises().values()))
-    assert sorted(found.lessons) == ["00_start_here", *others]
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2])
+def test_a_member_that_holds_more_than_it_declares_is_refused_unread(method, tmp_path):
+    size = 30_000_000
+    lying = zipped({"a.ipynb": bytes(size)}, method).replace(struct.pack("<I", size), b"\0\x10\0\0")
+    write(tmp_path, {"ann/work.zip": lying})
+    exercises = all_exercises()
+    tracemalloc.start()
+    [_, member] = files.files_in(tmp_path, exercises)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert member.problem and peak < size / 10

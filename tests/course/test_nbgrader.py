@@ -1,4 +1,4 @@
-"""Three untidy classes get the marks worked out beforehand, and real nbgrader gives the same."""
+"""An untidy class gets the marks worked out beforehand, and real nbgrader gives the same."""
 
 import os
 import subprocess
@@ -9,9 +9,9 @@ import pytest
 
 from clinic.cli import main
 from clinic.exercises import all_exercises
-from clinic.exercises.solutions import SOLUTION, checked_in, current_edition
+from clinic.exercises.solutions import SOLUTION, checked_in, solution_cells
 from clinic.grading.answers import needs, statements
-from tests.course.handing_in import grade, passed, rows_of, totals, write, zipped
+from tests.course.handing_in import grade, passed, rows_of, totals, write
 
 pytestmark = [
     pytest.mark.slow,
@@ -31,7 +31,7 @@ def answered(release, **edits):
     for cell in notebook.cells:
         name = cell.metadata.get("nbgrader", {}).get("grade_id", "").removesuffix("-answer")
         if name and cell.metadata.nbgrader.solution:
-            solved = SOLUTION.sub(r"\g<body>", current_edition(LESSON)[name])
+            solved = SOLUTION.sub(r"\g<body>", solution_cells(LESSON)[name])
             cell.source = edits.get(name, str)(solved)
     return notebook
 
@@ -103,44 +103,7 @@ def test_nbgrader_gives_the_same_points(course):
     assert {float(row["max_score"]) for row in theirs.values()} == {POINTS["untidy"]}
 
 
-def canvas(work):
-    download = {
-        f"leeann_LATE_11_901_{LESSON}-2.ipynb": work["untidy"],
-        "leeann_12_902_homework.zip": zipped({"homework/mine.ipynb": work["struggling"]}),
-        "kimbo_13_text.html": b"<p>I was ill.</p>",
-    }
-    whose = {"leeann (11)": "untidy", "leeann (12)": "struggling", "kimbo": "blank"}
-    return {"submissions.zip": zipped(download)}, whose
-
-
-def moodle(work):
-    download = {
-        "Sheet 5/José Núñez_44_assignsubmission_file_/Untitled.IPYNB": work["untidy"],
-        "Sheet 5/José Núñez_44_assignsubmission_onlinetext_/onlinetext.html": b"<p>Done</p>",
-        "Sheet 5/Bo Kim_45_assignsubmission_file_/homework2.ipynb": work["untidy"][:999],
-        f"Sheet 5/Cy Oh_46_assignsubmission_file_/solutions/{FILE}.json": work["struggling"],
-    }
-    return download, {"José Núñez": "untidy", "Bo Kim": "blank", "Cy Oh": "struggling"}
-
-
-def blackboard(work):
-    download = {
-        "Sheet 5_alee_attempt_2026-01-05-10-00-00.txt": b"Name: Ann Lee (alee)\r\n",
-        f"Sheet 5_alee_attempt_2026-01-05-10-00-00_{FILE}": work["blank"],
-        f"Sheet 5_alee_attempt_2026-01-06-08-30-00_{FILE}": work["struggling"],
-        "Sheet 5_b_kim_attempt_2026-01-05-11-00-00_work.zip": zipped({FILE: work["untidy"]}),
-    }
-    return {"term/gradebook.zip": zipped(download)}, {"Ann Lee": "struggling", "b_kim": "untidy"}
-
-
-@pytest.mark.parametrize("system", [canvas, moodle, blackboard])
-def test_a_class_gets_the_marks_worked_out_beforehand(system, course, tmp_path):
-    work = {who: (course / "submitted" / who / LESSON / FILE).read_bytes() for who in PASSES}
-    download, whose = system(work)
-    marks = grade(write(tmp_path / "in", download))
-    assert {student: passed(marks[student]) for student in marks} == {
-        student: PASSES[who] for student, who in whose.items()
-    }
-    assert {
-        s: (int(row["points"]), int(row["max_points"])) for s, row in totals(tmp_path).items()
-    } == {student: (POINTS[who], POINTS["untidy"]) for student, who in whose.items()}
+def test_clinic_grade_reads_nbgraders_folders(course):
+    marks = grade(course / "submitted")
+    assert {student: passed(marks[student]) for student in marks} == PASSES
+    assert {student: int(row["points"]) for student, row in totals(course).items()} == POINTS

@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from clinic.store import execute
 from helpers._paths import ROOT
-from tests.course.handing_in import rows_of, write
+from tests.course.handing_in import UNCONFINED, rows_of, write
 
 pytestmark = pytest.mark.slow
 
@@ -40,7 +40,7 @@ def folder(tmp_path_factory):
     cells.append(new_code_cell("print('TFF')", metadata={"tags": ["needs-tff"]}))
     nbformat.write(new_notebook(cells=cells), folder / "counting.ipynb")
     run("clinic store", folder)
-    run("clinic handout", folder)
+    run("clinic handout", folder, "--solutions")
     return folder
 
 
@@ -66,7 +66,7 @@ def test_it_is_graded_by_the_instructors_copy_of_the_checks(folder):
     lenient = CHECKS.replace("max(rows - length + 1, 0)", "rows - length").encode()
     handed_in = {"ann/a.ipynb": right, "bo/a.ipynb": wrong, "bo/counting_checks.py": lenient}
     write(folder / "submissions", handed_in | {"cy/a.ipynb": blank})
-    run("clinic grade", folder)
+    run("clinic grade", folder, *UNCONFINED)
     assert [(row["points"], row["message"]) for row in rows_of(folder / "grades.csv")] == [
         ("1", "passed."),
         ("0", "You left out the last window."),

@@ -1,4 +1,8 @@
-"""Patients go out by a roster, and come back to `grade`, `progress` and nbgrader."""
+"""Patients go out by a roster, and come back to `grade` and nbgrader."""
+
+import json
+import re
+import zipfile
 
 import nbformat
 import pytest
@@ -7,70 +11,77 @@ from clinic import lessons
 from clinic.classroom import assignment
 from clinic.cli import main
 from clinic.exercises.solutions import checked_in
-from clinic.patients.bedside import script
-from clinic.patients.dealing import LESSONS, PART_OF, deal
-from clinic.patients.roster import seed_of
-from tests.course.handing_in import grade, passed, totals, write
+from clinic.parts import all_parts, on_call_lessons
+from clinic.patients import deal
+from clinic.patients.script import script
+from clinic.roster import Student
+from tests.course.handing_in import feedback, grade, passed, summary, totals, write
+from tests.released.record import HERE, SEED
 
-PART = "federated"
-LESSON = LESSONS[PART]
-[REPAIR] = set(checked_in(LESSON)) - {DIAGNOSIS := f"{PART}_diagnosis"}
-
-
-@pytest.fixture(scope="module")
-def handout(tmp_path_factory):
-    root = write(
-        tmp_path_factory.mktemp("ward"), {"roster.txt": b"Ann Lee\nBo Kim\nCy Oh\nDi Wu\n"}
-    )
-    options = ["--lessons", LESSON, "--roster", str(root / "roster.txt")]
-    assert main(["handout", str(root / "out"), *options]) == 0
-    return root
-
-
-def copy_of(handout, student, *solved):
-    """A student's copy, with the cells of some tags taken from the instructor's solved one."""
-    mine, theirs = (
-        nbformat.read(handout / folder / student / f"{LESSON}.ipynb", 4)
-        for folder in ("out", "out/solutions")
-    )
-    for cell, other in zip(mine.cells, theirs.cells, strict=True):
-        if any(lessons.has_tag(cell, tag) for tag in solved):
-            cell.source = other.source
-    return nbformat.writes(mine).encode()
+LESSON = all_parts()["hdf5"].patient
+REPAIR, DIAGNOSIS = checked_in(LESSON)
+NAMES = ["Lee, Ann", "Chen, Bo", "Diaz, Cy", "Wu, Di", "Oh, Ed", "Ng, Flo"]
 
 
 @pytest.mark.slow
-def test_repair_and_diagnosis_earn_apart_and_a_borrowed_patient_is_flagged(handout, capsys):
-    download = {
-        "leeann_1_11_a.ipynb": copy_of(handout, "Ann Lee", "diagnosis"),
-        "kimbo_2_12_a.ipynb": copy_of(handout, "Ann Lee", "patient", "diagnosis"),
-        "ohcy_3_13_a.ipynb": copy_of(handout, "Cy Oh"),
-    }
-    marks = grade(write(handout / "in", download), "--roster", handout / "roster.txt")
-    assert {student: set(passed(marks[student])) for student in marks} == {
-        "leeann": {DIAGNOSIS},
-        "kimbo": {REPAIR, DIAGNOSIS},
-        "ohcy": set(),
-        "Di Wu": set(),
-    }
-    assert marks["ohcy"][REPAIR]["message"] == "not attempted."
-    assert [name for name, row in totals(handout).items() if row["flagged"] != "0"] == ["kimbo"]
-    said = capsys.readouterr().out
-    assert f"patient {seed_of('Ann Lee')} (Ann Lee's), and should be {seed_of('Bo Kim')}" in said
-    assert "Di Wu: nothing was handed in" in said
+def test_each_student_is_graded_against_their_own_patient(tmp_path):
+    rows = [f'"{name}",{id},A,' for id, name in enumerate(NAMES)]
+    export = write(tmp_path, {"c.csv": "\n".join(["Student,ID,Section,HDF5 (9)", *rows])}) / "c.csv"
+    options = ["--lessons", LESSON, "--roster", str(export), "--solutions"]
+    assert main(["handout", str(tmp_path / "out"), *options]) == 0
+
+    def copy_of(student, *tags, solved_for=None):
+        """A student's copy, with the cells of some tags taken from a solved one."""
+        mine, solved = (
+            nbformat.read(tmp_path / "out" / folder / f"{LESSON}.ipynb", 4)
+            for folder in (student, f"solutions/{solved_for or student}")
+        )
+        for cell in (cell for cell in mine.cells if any(lessons.has_tag(cell, t) for t in tags)):
+            [cell.source] = [other.source for other in solved.cells if other.id == cell.id]
+        return mine
+
+    ann, forged = (copy_of("Lee, Ann", "patient", "diagnosis") for _ in range(2))
+    forged.metadata.clinic.student = {"name": "Oh, Ed", "canvas": "4"}
+    pasted = copy_of("Diaz, Cy", "patient", "diagnosis", "case", solved_for="Lee, Ann")
+    handed_in = [ann, ann, pasted, copy_of("Wu, Di", "diagnosis"), forged]
+    write(tmp_path / "in", {f"s_{n}_9_a.ipynb": json.dumps(c) for n, c in enumerate(handed_in)})
+    marks = grade(tmp_path / "in", "--gradebook", export)
+
+    assert passed(marks["Lee, Ann"]) == [REPAIR, DIAGNOSIS] and passed(marks["Wu, Di"]) == [
+        DIAGNOSIS
+    ]
+    assert passed(marks["Chen, Bo"]) == passed(marks["Oh, Ed"]) == []
+    assert DIAGNOSIS not in passed(marks["Diaz, Cy"])
+    flagged = {name for name, row in totals(tmp_path).items() if row["flagged"] != "0"}
+    assert flagged | {"Diaz, Cy"} == {"Chen, Bo", "Diaz, Cy", "Oh, Ed"}
+    assert "Diaz, Cy" in flagged or not passed(marks["Diaz, Cy"])
+    assert "is the copy of Lee, Ann" in summary(tmp_path)
+    for name in NAMES[1:]:
+        assert not re.search("Ann|copy|FLAG", feedback(tmp_path, name))
+    entered = [
+        line.rpartition(",")[2] for line in (tmp_path / "gradebook.csv").read_text().split("\n")
+    ]
+    assert entered[1:3] + entered[4:] == ["5", "0", "2", "0", ""]
 
 
 @pytest.mark.slow
-def test_progress_marks_a_patient_of_any_number(tmp_path, capsys):
-    assert main(["patient", PART, str(tmp_path), "--seed", "7", "--solved"]) == 0
-    assert main(["progress", str(tmp_path)]) == 0
-    assert f"2 of 2 exercises pass, in {tmp_path}" in capsys.readouterr().out
+def test_a_patient_that_was_dealt_by_name_keeps_its_marks_and_its_owner(tmp_path, monkeypatch):
+    with zipfile.ZipFile(HERE / "workspace_922eb7c.zip") as workspace:
+        held = workspace.read(f"{LESSON}.ipynb")
+    # These are the numbers that version 0.1 dealt to the two spellings.
+    assert Student("Lee, Ann", {"id": "1"}).seeds[1:] == [566385, 565487]
+    monkeypatch.setattr(Student, "seeds", property(lambda s: [1, SEED * ("Fox" in s.name)]))
+    write(tmp_path / "in", {"foxdana_1_9_a.ipynb": held, "chenbo_2_9_a.ipynb": held})
+    roster = write(tmp_path, {"r.txt": "Dana Marie Fox\nBo Chen\n"}) / "r.txt"
+    grade(tmp_path / "in", "--roster", roster)
+    found = {name: (row["points"], row["flagged"]) for name, row in totals(tmp_path).items()}
+    assert found == {"Dana Marie Fox": ("5", "0"), "Bo Chen": ("0", "2")}
 
 
-@pytest.mark.parametrize("lesson", [name for name in lessons.lesson_names() if name in PART_OF])
-def test_nbgrader_gets_one_seeds_patient_and_both_checks(lesson):
-    part, cells = PART_OF[lesson], assignment(lesson, tff=False, seed=7).cells
-    assert [c.source for c in cells if lessons.has_tag(c, "patient")] == script(part, deal(part, 7))
+@pytest.mark.parametrize("lesson, part", on_call_lessons().items())
+def test_nbgrader_gets_one_seeds_patient_and_both_checks(lesson, part):
+    cells = assignment(lesson, tff=False, seed=7).cells
+    assert [c.source for c in cells if lessons.has_tag(c, "patient")] == script(deal(part, 7))
     graded = [c.metadata.nbgrader for c in cells if c.metadata.get("nbgrader", {}).get("grade")]
     assert [role.grade_id for role in graded] == checked_in(lesson)
-    assert sorted(role.points for role in graded) == [2, 3]
+    assert {2, 3} <= {role.points for role in graded}

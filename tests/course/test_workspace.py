@@ -107,7 +107,7 @@ def test_a_link_to_a_heading_finds_it_in_the_copy(lesson):
 
 
 def test_a_handout_holds_the_chosen_lessons(tmp_path):
-    assert main(["handout", str(tmp_path), "--lessons", "0", "01"]) == 0
+    assert main(["handout", str(tmp_path), "--lessons", "0", "01", "--solutions"]) == 0
     names = [f"{name}.ipynb" for name in lessons.lesson_names()[:2]]
     assert sorted(p.name for p in tmp_path.glob("*.ipynb")) == names
     assert sorted(p.name for p in tmp_path.glob("solutions/*")) == names

@@ -1,59 +1,45 @@
-"""What is solved across a workspace, for lesson 00."""
+"""Lesson 00's table of what is solved across a workspace."""
 
-import os
-import shutil
-import tempfile
+from itertools import groupby
 from pathlib import Path
+from urllib.parse import quote
 
 from IPython.display import Markdown, display
-from nbformat import NotebookNode
 
-from clinic import editions
-from clinic.exercises.solutions import checked_in, first_edition
-from clinic.grading.marking import grade_class
-from clinic.grading.supervisor import Limits
+from clinic.copies import copies_in, is_out_of_date
+from clinic.grading.marking import Mark
+from clinic.grading.progress import progress_in
 
-SIGNS = {"passed": "✓", "failed": "✗", "not attempted": "○"}
+SIGNS = {"passed": "✓", "not attempted": "○"}
 NEW_EDITION = "To move your answers into the new edition of {}, run `!clinic update` in a cell."
-
-
-def _link(text: str, lesson: str, copy: NotebookNode, exercise: str) -> str:
-    """A link to the text that sets an exercise."""
-    task = ""
-    for cell in copy.cells:
-        if cell.cell_type == "code" and f"def {exercise}(" in cell.source:
-            break
-        task = cell.get("id", "") if cell.cell_type == "markdown" else task
-    return f'[{text}]({lesson}.ipynb#cell-id={task} "{exercise}")'
 
 
 def show_progress() -> None:
     """Check the answers saved in this folder's lessons, and link to the next exercise."""
-    copies = {n: c for n, c in editions.copies_in(Path()).items() if "### BEGIN" not in str(c)}
-    if not copies:
+    if not (copies := copies_in(Path())):
         return print("There is no learner's copy here. In a workspace, this shows your progress.")
-    begun = [name for name, copy in copies.items() if editions.answers(name, copy)]
-    with tempfile.TemporaryDirectory() as folder:  # Untouched lessons need no checking.
-        for name in begun:
-            shutil.copy(f"{name}.ipynb", folder)
-        marks = grade_class({"you": Path(folder)}, Limits()) if begun else []
-    status = {mark.exercise.name: mark.result.status for mark in marks}
 
-    rows, left, total = ["| Lesson | Exercises | Solved |\n|:--|:--|--:|"], [], 0
-    for lesson, copy in copies.items():
-        names = checked_in(lesson) if editions.stamp(copy) else list(first_edition(lesson))
-        signs = [_link(SIGNS[status.get(n, "not attempted")], lesson, copy, n) for n in names]
-        unsolved = [name for name in names if status.get(name) != "passed"]
-        solved = f"{len(names) - len(unsolved)} of {len(names)}"
-        rows.append(f"| [{lesson}]({lesson}.ipynb) | {' '.join(signs)} | {solved} |")
-        left += [(lesson, _link(name, lesson, copy, name)) for name in unsolved]
-        total += len(names)
-    # The parts stand alone, so what is next is what follows the learner's latest work.
-    elsewhere = [f"{name}.ipynb" for name in begun if name != "00_start_here"]
-    latest = max(elsewhere, key=os.path.getmtime, default="").removesuffix(".ipynb")
-    ahead = [f"Next: {link}, in {at}." for at, link in sorted(left, key=lambda x: x[0] < latest)]
-    text = [f"**{total - len(left)} of {total} exercises pass.** {''.join(ahead[:1])}"]
+    def link(text: str, mark: Mark) -> str:
+        """A link to the words that set an exercise."""
+        task, name, copy = "", mark.exercise.name, copies.get(Path(str(mark.file)))
+        for cell in copy.notebook.cells if copy else []:
+            if cell.cell_type == "code" and f"def {name}(" in cell.source:
+                break
+            task = cell.id if cell.cell_type == "markdown" else task
+        return f'[{text}]({quote(str(mark.file))}#cell-id={task} "{name}")'
+
+    marks, following = progress_in(Path())
+    rows = ["| Lesson | Exercises | Solved |\n|:--|:--|--:|"]
+    for lesson, group in groupby(marks, key=lambda mark: mark.exercise.lesson):
+        own = list(group)
+        signs = " ".join(link(SIGNS.get(mark.result.status, "✗"), mark) for mark in own)
+        solved = f"{sum(bool(mark.result) for mark in own)} of {len(own)}"
+        rows.append(f"| [{lesson}]({quote(str(own[0].file))}) | {signs} | {solved} |")
+    text = [f"**{sum(bool(mark.result) for mark in marks)} of {len(marks)} exercises pass.**"]
+    if following:
+        exercise = following.exercise
+        text[0] += f" Next: {link(exercise.name, following)}, in {exercise.lesson}."
     text += ["\n".join(rows), "✓ passes, ✗ does not pass yet, ○ is not begun. Each is a link."]
-    if old := editions.out_of_date(copies):
-        text.append(NEW_EDITION.format(", ".join(name[:2] for name in old)))
+    if old := [copy.manifest.lesson[:2] for copy in copies.values() if is_out_of_date(copy)]:
+        text.append(NEW_EDITION.format(", ".join(old)))
     display(Markdown("\n\n".join(text)))
