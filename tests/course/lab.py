@@ -56,7 +56,7 @@ def select(page, index):
     page.evaluate(
         """async (index) => {
             const panel = jupyterapp.shell.currentWidget;
-            await panel.sessionContext.ready;
+            await Promise.all([panel.context.ready, panel.sessionContext.ready]);
             panel.content.activeCellIndex = index;
         }""",
         index,

@@ -48,19 +48,26 @@ def address(site, tfjs):
         server.shutdown()
 
 
-@pytest.fixture
-def phone(browser, address):
-    """A narrow page that fails the test if it asks for anything that the site does not have."""
-    page = browser.new_page(viewport={"width": 390, "height": 800})
-    trouble = []
+@pytest.fixture(scope="module")
+def narrow_page(browser, address):
+    """One page for all the tests, since a new one is costly, and the trouble that it has met."""
+    page, trouble = browser.new_page(viewport={"width": 390, "height": 800}), []
     page.route(
         lambda url: not url.startswith(address),
         lambda route: (trouble.append(route.request.url), route.abort()),
     )
     page.on("response", lambda r: r.status >= 400 and trouble.append(r.url))
     page.on("pageerror", trouble.append)
-    yield page
+    yield page, trouble
     page.close()
+
+
+@pytest.fixture
+def phone(narrow_page):
+    """A narrow page that fails the test if it asks for anything that the site does not have."""
+    page, trouble = narrow_page
+    trouble.clear()
+    yield page
     assert not trouble
 
 
@@ -194,6 +201,7 @@ def test_search_puts_the_lesson_first(phone, address, words, lesson):
     phone.goto(f"{address}/search.html?q={words}")
     first = phone.locator("#search-results li a").first
     expect(first).to_have_attribute("href", re.compile(f"notebooks/{lesson}_"))
+    expect(phone.locator("p.search-summary")).to_contain_text("finished")
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
