@@ -103,7 +103,7 @@ def main() -> None:
     print(
         "\nThe audit's time grows with the number of datasets as well as with their size, so a "
         "file of many small clients is the slowest for its bytes. Its memory grows with the "
-        "number of examples and of clients, and not with the size of an example."
+        "number of clients. It stops growing with the number of examples at a few million."
     )
 
 

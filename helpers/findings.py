@@ -1,6 +1,6 @@
 """What a diagnostic tool answers with: a report, and the findings in it.
 
-A tool that has more to show makes a subclass of `Report`, and overrides `picture` or `as_dict`.
+A tool that has more to show makes a subclass of `Report`, and overrides its methods.
 """
 
 import json
@@ -81,12 +81,13 @@ class Report:
         """The whole report, with no list shortened."""
         return json.dumps(self.as_dict(), indent=2)
 
-    def opening_lines(self) -> list[str]:
-        """What the text form says before the findings."""
-        return self.headline
+    @property
+    def details(self) -> list[str]:
+        """Lines of text to follow the headline. A notebook shows them folded."""
+        return []
 
     def __repr__(self) -> str:
-        lines = list(self.opening_lines())
+        lines = [*self.headline, *self.details]
         for found in self.findings:
             lines += ["", f"{found.severity.upper()} {found.code}", *_wrap("  ", found.summary)]
             lines += [line for fact in found.short_evidence for line in _wrap("    - ", fact)]

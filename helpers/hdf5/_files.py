@@ -36,8 +36,7 @@ def open_file(path: FilePath) -> h5py.File:
     if not file.exists():
         raise FileNotFoundError(f"{path} does not exist. Check the name and the working folder.")
     if not file.is_file():
-        kind = "a folder" if file.is_dir() else "a pipe or a device"
-        raise ValueError(f"{path} is {kind}. Name one HDF5 file.")
+        raise ValueError(f"{path} is a folder, a pipe or a device. Name one HDF5 file.")
     with file.open("rb") as stream:
         start = stream.read(8)
     try:
@@ -96,10 +95,8 @@ def reach(group: h5py.Group, path: bytes) -> h5py.HLObject | Unreadable:
         if not isinstance(node, h5d.DatasetID):
             return h5py.Datatype(node)
         dataset = h5py.Dataset(node, readonly=True)
-        if dataset.external:
-            return Unreadable("keeps its data in external storage, which is not followed")
-        if dataset.is_virtual:
-            return Unreadable("is a virtual dataset, whose sources are not followed")
+        if dataset.external or dataset.is_virtual:
+            return Unreadable("is virtual or in external storage, and other files are not opened")
         return dataset
     except H5PY_ERRORS as error:
         return Unreadable(f"cannot be opened: {error}")
@@ -108,7 +105,7 @@ def reach(group: h5py.Group, path: bytes) -> h5py.HLObject | Unreadable:
 def _steps(path: bytes) -> list[bytes]:
     """The parts of a path, last first."""
     parts = [part for part in path.split(b"/") if part not in (b"", b".")]
-    return parts[::-1] + [b"/"] * path.startswith(b"/")
+    return [*reversed(parts), b"/"] if path.startswith(b"/") else parts[::-1]
 
 
 def children(group: h5py.Group, kind: type = object, most: int = 200) -> dict[str, h5py.HLObject]:

@@ -182,7 +182,7 @@ def _of_clients(root: Group, parent: Group, path: str) -> Layout | None:
     if parent.id.get_create_plist().get_link_creation_order():
         layout.written_order = list(map(text, names))
 
-    beside = reach(root, above.encode())
+    beside: Group = reach(root, above.encode())
     users = list(map(str, listed(beside, b"users", "OSiu")))
     if sorted(users) == list(layout.names):
         layout.written_order = users
@@ -201,8 +201,6 @@ def _contents(root: Group) -> str:
     if not len(root):
         return "It is empty."
     lines = [f"  {name!r} {_describe(node)}" for name, node in children(root, most=12).items()]
-    if len(root) > 12:
-        lines.append(f"  and {len(root) - 12:,} more")
     advice = "If the examples are somewhere else, name their group"
     if groups := _groups_of_clients(root):
         advice = f"To read the groups in {groups[0]!r} as clients, name it"
@@ -210,7 +208,7 @@ def _contents(root: Group) -> str:
         "Expected datasets with one row per example, such as X and y: at the root, in train and "
         f"test groups, or in one group per client. {advice} with --group (in Python, group=)."
     )
-    return "\n".join(["It holds:", *lines])
+    return "\n".join(["It holds:" if len(root) <= 12 else "It holds, among others:", *lines])
 
 
 def _describe(node: h5py.HLObject | Unreadable) -> str:

@@ -1,4 +1,4 @@
-"""Keep from HDF5 what it handles badly: values that it would mangle, and a full disk."""
+"""Keep from HDF5 what it handles badly: values that it would change, and a full disk."""
 
 import io
 from collections.abc import Mapping
@@ -68,10 +68,8 @@ def validate(clients: Mapping[str, Mapping[str, ArrayLike]]) -> None:
 def _check_name(name: object, what: str) -> None:
     if not isinstance(name, str):
         raise ValueError(f"{what} is not a string. Pad a number with zeros, as in f'{{i:04d}}'.")
-    if "/" in name:
-        raise ValueError(f"{what} contains '/', which HDF5 reads as a path. Replace it.")
-    if name in ("", ".", "..") or not _is_storable_text(name):
-        raise ValueError(f"{what} is not a name that HDF5 can store. Choose another.")
+    if "/" in name or name in ("", ".", "..") or not _is_storable_text(name):
+        raise ValueError(f"{what} is empty or a path, or contains '/' or NUL. Choose another name.")
 
 
 def _is_storable_text(value: str) -> bool:

@@ -14,7 +14,7 @@ from typing import IO
 
 from tqdm.auto import tqdm
 
-from helpers.hdf5._audit import copies, counts, labels, structure, unwritten, values
+from helpers.hdf5._audit import copies, counts, structure, unwritten, values
 from helpers.hdf5._audit.profiles import profiles_of, shared_profiles
 from helpers.hdf5._audit.scanning import Summary, scan
 from helpers.hdf5._files import SPLIT, FilePath, open_file
@@ -47,7 +47,7 @@ def audit(
         declared = {c.id: c.declared for c in clients if c.declared is not None}
         are_splits = bool(layout.splits) or all(map(SPLIT.fullmatch, sizes))
         profiles = profiles_of(clients)
-        label_counts = labels.label_counts(clients, profiles)
+        label_counts = values.label_counts(clients, profiles)
         not_checked = _by_reason(layout.skipped)
 
         results = {  # the findings of each check that can be run
@@ -64,7 +64,7 @@ def audit(
         if len(clients) > 1:
             results["scales"] = values.value_ranges(clients, profiles)
         if label_counts:
-            results["labels"] = labels.stray_labels(label_counts)
+            results["labels"] = values.stray_labels(label_counts)
         results["unwritten rows"] = unwritten.unwritten_rows(clients, profiles)
         searches = []
         if profiles:

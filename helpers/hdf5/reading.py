@@ -9,7 +9,7 @@ import numpy as np
 from helpers.hdf5._files import H5PY_ERRORS, FilePath, Unreadable, open_file, reason
 from helpers.hdf5._formats import View
 from helpers.hdf5._layout import find_layout
-from helpers.hdf5.report import count, some
+from helpers.hdf5.report import some
 
 
 class Clients(Mapping[str, dict[str, np.ndarray]]):
@@ -52,9 +52,6 @@ class Clients(Mapping[str, dict[str, np.ndarray]]):
 
     def __len__(self) -> int:
         return len(self._ids)
-
-    def __repr__(self) -> str:
-        return f"<{count(len(self), 'client')}: {some(self._ids)}>"
 
     def close(self) -> None:
         self._file.close()

@@ -1,7 +1,7 @@
 """What `audit` answers with: the shared report and finding, with the clients added."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,11 +19,12 @@ class FileFinding(Finding):
 
 
 def finding(
-    code: str, severity: Severity, summary: str, evidence: dict[str, str], remedy: str
+    code: str, severity: Severity, summary: str, faults: Iterable[tuple[str, str]], remedy: str
 ) -> list[FileFinding]:
-    """A finding from a line of evidence for each client, or none if there is no evidence."""
-    lines = [f"{client!r}: {line}" for client, line in evidence.items()]
-    return [FileFinding(code, severity, summary, lines, remedy, list(evidence))] if lines else []
+    """A finding from (client, evidence) pairs, or none if there are no pairs."""
+    lines = [(client, f"{client!r}: {line}") for client, line in faults]
+    clients, evidence = list(dict(lines)), [line for _, line in lines]
+    return [FileFinding(code, severity, summary, evidence, remedy, clients)] if lines else []
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -37,14 +38,11 @@ class FileReport(Report):
     skipped: list[str]  # the datasets and columns that were not read
 
     @property
-    def listing(self) -> list[str]:
+    def details(self) -> list[str]:
         rows = [f"{i:7} {n:10,}  {client!r}" for i, (client, n) in enumerate(self.clients.items())]
         if len(rows) > CLIENTS_LISTED:
             rows[12:-3] = [f"{'...':>7} {'...':>10}  {len(rows) - 15:,} more"]
-        return ["  index   examples  id, in string order", *rows]
-
-    def opening_lines(self) -> list[str]:
-        return [*self.headline, "", *self.listing]
+        return ["", "  index   examples  id, in string order", *rows]
 
     def picture(self) -> tuple[bytes, str]:
         from helpers.hdf5._audit.picture import draw  # Matplotlib is slow to import.

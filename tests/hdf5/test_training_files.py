@@ -8,7 +8,7 @@ import pytest
 
 from clinic.cli import main
 from helpers.hdf5 import audit, open_clients
-from tests.hdf5.files import digits, found, made_by, save, strings
+from tests.hdf5.files import IMAGES, digits, found, made_by, save, strings
 from tests.hdf5.test_healthy_files import KINDS
 
 SIZES = {"test": 40, "train": 200, "val": 30}
@@ -135,7 +135,7 @@ def test_a_column_is_not_a_split_because_of_its_name(path):
 )
 def test_a_file_with_no_table_is_refused(path, shapes, capsys):
     assert main(["audit", str(write(path, {n: np.ones(s) for n, s in shapes.items()}))]) == 2
-    assert "no table of examples. It holds:" in capsys.readouterr().err
+    assert "no table of examples. It holds" in capsys.readouterr().err
 
 
 def test_records_are_examples_only_with_a_label_or_in_splits(path):
@@ -252,3 +252,16 @@ def test_an_older_population_and_a_later_time_are_not_other_units(path):
     for start, own in zip([1000, 0, 200], splits.values(), strict=True):
         own["x"][:, 3] = rng.permutation(len(own["y"])) + start
     assert audit(write(path, flat(splits))).findings == []
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i8", "f4"])
+@pytest.mark.parametrize("shape", [(28, 28), (784,), (1, 28, 28), (14, 14, 4)])
+def test_pixels_that_were_scaled_and_then_stored_as_integers(path, shape, dtype):
+    x = IMAGES[::10].astype("u1").astype(dtype).reshape(-1, *shape)
+    report = audit(write(path, {"X": x, "y": np.arange(500) % 10}))
+    assert "scaled to 0..1 and stored as integers" in report.findings[0].summary
+
+
+def test_bright_photographs_that_were_stored_as_integers(path):
+    x = (1.1 * np.random.default_rng(0).random((20, 3, 16, 48))).astype("u1")
+    assert found(audit(write(path, {"X": x}))) == {"value-range": {"data"}}

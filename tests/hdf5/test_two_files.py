@@ -127,11 +127,3 @@ def test_what_was_skipped_in_the_other_file_is_not_called_clean(tmp_path):
     train = table(tmp_path / "train.h5", X=x[:50], more=x[70:75])
     report = audit(table(tmp_path / "test.h5", X=x[50:]), against=train)
     assert list(report.not_checked) == ["'more' in train.h5"] and "No findings" not in str(report)
-
-
-@pytest.mark.parametrize("dtype", ["u1", "i8", "f4"])
-@pytest.mark.parametrize("shape", [(28, 28), (784,), (1, 28, 28), (14, 14, 4)])
-def test_pixels_that_were_scaled_and_then_stored_as_integers(tmp_path, shape, dtype):
-    x = (BYTES / 255).astype("u1").astype(dtype).reshape(-1, *shape)
-    report = audit(table(tmp_path / "f.h5", X=x, y=np.arange(500) % 10))
-    assert "scaled to 0..1 and stored as integers" in report.findings[0].summary

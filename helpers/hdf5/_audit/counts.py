@@ -10,7 +10,7 @@ from natsort import natsorted
 from helpers.hdf5.report import FileFinding, count, finding
 
 Expected = Mapping[str, int] | Iterable[int]
-BY_ID = "Pad the numbers with zeros, or look clients up by id and never by position."
+BY_ID = "Look clients up by id and never by position, or pad their numbers with zeros."
 LEFTOVERS = "If the extra clients are left from an earlier run, write a new file."
 
 
@@ -24,10 +24,7 @@ def id_order(ids: list[str], written: list[str] | None) -> list[FileFinding]:
         f"position in {how} order."
     )
     evidence = {got: f"is at index {i}, in the place of {meant[i]!r}" for got, i in moved.items()}
-    if unpadded:
-        return finding("id-order", "warning", summary, evidence, BY_ID)
-    remedy = "Look clients up by id: h5py keeps the recorded order, but TFF sorts."
-    return finding("id-order", "note", summary, evidence, remedy)
+    return finding("id-order", "warning" if unpadded else "note", summary, evidence.items(), BY_ID)
 
 
 def _numbered_without_padding(ids: list[str]) -> bool:
@@ -85,4 +82,4 @@ def mismatches(
     else:
         cause, remedy = "A reordering explains it: the same counts are under other ids.", BY_ID
     summary = f"The counts differ from those {source}. {cause}"
-    return finding("count-mismatch", "error", summary, evidence, remedy)
+    return finding("count-mismatch", "error", summary, evidence.items(), remedy)

@@ -20,7 +20,7 @@ FEWEST_BYTES = 20  # in a string that is not trivial
 def hash_rows(rows: np.ndarray) -> np.ndarray:
     """uint64 [examples] for rows [examples, values] of numbers, strings or ragged arrays."""
     if rows.dtype.kind in "OS":
-        packed = [_pack(row) for row in rows.tolist()]
+        packed = [b"\0".join(row) for row in rows.tolist()]
         hashes = _hash(packed)
         trivial = np.fromiter(map(len, packed), np.int64, len(rows)) < FEWEST_BYTES
         if isinstance(rows[0, 0], np.ndarray):
@@ -31,7 +31,7 @@ def hash_rows(rows: np.ndarray) -> np.ndarray:
 
 
 def combine(columns: list[np.ndarray]) -> np.ndarray:
-    """One uint64 a row from several, by the mixing function of SplitMix64."""
+    """One uint64 per row from several, by the mixing function of SplitMix64."""
     mixed = np.uint64(0x9E3779B97F4A7C15) + np.zeros_like(columns[0])
     for column in columns:
         mixed ^= column
@@ -43,17 +43,13 @@ def combine(columns: list[np.ndarray]) -> np.ndarray:
     return mixed
 
 
-def _pack(row: list) -> bytes:
-    return b"\0".join(item if isinstance(item, bytes) else item.tobytes() for item in row)
-
-
 def _hash_numbers(rows: np.ndarray) -> np.ndarray:
     """Hash each row as float32, so that a copy in another type still matches."""
     floats, narrow = np.ascontiguousarray(rows, np.float32), rows.shape[1] < FEWEST_VALUES
     hashes = combine(list(floats.view(np.uint32).astype(np.uint64).T)) if narrow else _hash(floats)
     if rows.itemsize > 2 and (narrow or rows.dtype.kind != "f"):  # Times and ids need every digit.
-        large = (np.abs(floats) >= 2**24).any(axis=1)
-        hashes[large] = _hash(np.ascontiguousarray(rows[large], f"{rows.dtype.kind}8"))
+        if len(large := np.flatnonzero(np.abs(floats).max(axis=1) >= 2**24)):
+            hashes[large] = _hash(np.ascontiguousarray(rows[large], f"{rows.dtype.kind}8"))
     return hashes
 
 
@@ -106,9 +102,9 @@ def sorted_parts(blocks: Iterable[np.ndarray], total: int, file: IO[bytes]) -> I
     parts = [Hashes(file) for _ in range(total // BLOCK + 1)]
     bounds = np.arange(1, len(parts), dtype=np.uint64) * np.uint64((2**64 - 1) // len(parts))
     for block in blocks:
-        pieces = np.split(block, np.searchsorted(block[:, 0], bounds))
-        for part, piece in zip(parts, pieces, strict=True):
-            part.append(piece)
+        edges = [0, *block[:, 0].searchsorted(bounds), len(block)]
+        for number, part in enumerate(parts):
+            part.append(block[edges[number] : edges[number + 1]])
     for part in parts:
         rows = part.read(0, part.size).reshape(-1, 2)
         yield rows[np.argsort(rows[:, 0], kind="stable")]

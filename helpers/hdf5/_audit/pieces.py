@@ -23,7 +23,8 @@ class Pieces:
     """The rows of a dataset, in order, as arrays of bounded size."""
 
     def __init__(self, data: h5py.Dataset | View) -> None:
-        self.data, self.source = data, data.source if isinstance(data, View) else data
+        self.data = data
+        self.source: h5py.Dataset = data.source if isinstance(data, View) else data
         way = -1 if isinstance(data, View) and data.transposed else 1
         self.shape, self.chunks = self.source.shape[::way], (self.source.chunks or ())[::way]
         self.unstored = self._unstored(way)

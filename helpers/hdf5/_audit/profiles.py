@@ -1,8 +1,8 @@
 """What a feature is like over the whole file: is it a label, or does it tell examples apart?"""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
+from statistics import mode
 
 import numpy as np
 
@@ -77,11 +77,8 @@ def shared_profiles(
 
 
 def _profile(name: str, columns: dict[int, Column]) -> Profile:
-    shapes = [(column.kind, column.width) for column in columns.values()]
-    kind, width = Counter(shapes).most_common(1)[0][0]
-    heads = [
-        column.hashes.read(0, ROWS_TO_JUDGE // len(columns) + 2) for column in columns.values()
-    ]
+    kind, width = mode((column.kind, column.width) for column in columns.values())
+    heads = [c.hashes.read(0, ROWS_TO_JUDGE // len(columns) + 2) for c in columns.values()]
     sizes = [len(head) for head in heads]
     hashes = np.concatenate(heads)
     filled = hashes != np.repeat([column.blank for column in columns.values()], sizes)

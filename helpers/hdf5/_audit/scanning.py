@@ -37,9 +37,9 @@ class Column:
     size: float = 0  # their mean absolute value
     averaged: int = 0  # how many rows those two stand for
     sample: np.ndarray | None = None  # some values of a few such rows
-    quartiles: np.ndarray | None = None  # [3, width], if it could be a table of measurements
+    quartiles: np.ndarray = field(default_factory=lambda: np.zeros(0))  # [3, width] for a table
     non_finite: int = 0
-    first_non_finite: int = 0  # its row
+    nan_row: int = 0  # the first that has one
     labels: Counter[int] | None = None  # if it has one whole number per example, of few kinds
 
 
@@ -47,7 +47,7 @@ class Column:
 class Feature:
     """What a dataset's header says."""
 
-    type: str
+    form: str  # as in "float32[n, 28, 28]"
     shape: tuple[int, ...]
     unstored: list[Span] = field(default_factory=list)
 
@@ -73,11 +73,16 @@ class Summary:
         return list(folders.values()) if split else [lengths]
 
     @property
+    def empty(self) -> bool:
+        return not any(rows for lengths in self.tables for rows in lengths.values())
+
+    @property
     def examples(self) -> int:
         """How many examples have every feature."""
         return sum(min(lengths.values()) for lengths in self.tables)
 
 
+@np.errstate(all="ignore")  # NaN and overflow are for the findings to report.
 def scan(layout: Layout, store: IO[bytes], advance: Callable[[float], object]) -> list[Summary]:
     """Summarise the clients, in string order. `advance` is told each share of a client read."""
     clients = [Summary(name) for name in layout.names]
@@ -91,7 +96,7 @@ def scan(layout: Layout, store: IO[bytes], advance: Callable[[float], object]) -
             with _noting_errors(client, name):
                 for share in _scan_dataset(client, name, dataset, store, sample_rows):
                     advance(share / len(datasets))
-                if "references" in client.features[name].type:
+                if "references" in client.features[name].form:
                     layout.skipped[name] = Skipped("references to other objects are not followed")
     return clients
 
@@ -99,10 +104,9 @@ def scan(layout: Layout, store: IO[bytes], advance: Callable[[float], object]) -
 @contextmanager
 def _noting_errors(client: Summary, name: str) -> Iterator[None]:
     try:
-        with np.errstate(all="ignore"):  # NaN and overflow are for the findings to report.
-            yield
+        yield
     except H5PY_ERRORS as error:
-        client.unreadable[name] = reason(error)
+        client.unreadable[name] = f"{name!r} {reason(error)}" if name else reason(error)
 
 
 def _scan_dataset(
@@ -112,7 +116,8 @@ def _scan_dataset(
     if isinstance(dataset, Unreadable):
         raise dataset
     shape, dtype = (0,) if dataset.shape is None else dataset.shape, dataset.dtype
-    feature = client.features[name] = Feature(_type_name(dtype), shape)
+    axes = f"[{', '.join(['n', *map(str, shape[1:])])}]" if shape else " (one value)"
+    feature = client.features[name] = Feature(_type_name(dtype) + axes, shape)
     if not shape:
         dataset[()]  # to learn that it can be read
     if not shape or 0 in shape:
@@ -168,11 +173,11 @@ def _new_column(rows: np.ndarray, fill: object, hashes: Hashes) -> Column:
     return Column(kind, width, fill, blank, hashes, labels=labels)
 
 
-def _quartiles(rows: np.ndarray) -> np.ndarray | None:
+def _quartiles(rows: np.ndarray) -> np.ndarray:
     """[3, width] for numbers. They are NaN in a column of categories, padding, times or gaps."""
     numbers = "fiu" if rows.shape[1] > 1 else "f"  # A lone integer is a label or an id.
     if rows.dtype.kind not in numbers or rows.shape[1] > MOST_COLUMNS or len(rows) < 8:
-        return None
+        return np.zeros(0)
     few = rows[:: -(-len(rows) // QUARTILE_ROWS)].astype(np.float32)
     ordered = np.sort(few, axis=0)
     quartiles = ordered[[len(few) // 4, len(few) // 2, -1 - len(few) // 4]]
@@ -194,7 +199,7 @@ def _absorb(column: Column, rows: np.ndarray, sample_rows: int) -> None:
     if column.kind == "ragged" or not math.isfinite(low + high):
         faults = (~np.isfinite(rows) if numbers else np.vectorize(_non_finite_in)(rows)).sum(axis=1)
         if not column.non_finite:
-            column.first_non_finite = column.hashes.size + int(np.argmax(faults > 0))
+            column.nan_row = column.hashes.size + int(np.argmax(faults > 0))
         column.non_finite += int(faults.sum())
         usable &= faults == 0
         hashes[faults > column.width // 2] |= TRIVIAL

@@ -17,12 +17,12 @@ SHORTEST_RUN = 3  # in a feature where one blank row may be honest
 
 
 def unwritten_rows(clients: list[Summary], profiles: list[Profile]) -> list[FileFinding]:
-    faults: dict[int, list[str]] = {}
-    for index, client in enumerate(clients):
-        for name, feature in client.features.items():
-            if feature.unstored:
-                rows = _rows(feature.unstored, feature.shape[0])
-                faults.setdefault(index, []).append(f"{name!r} stores nothing for {rows}")
+    faults = [
+        (client.id, f"{name!r} stores nothing for {_rows(feature.unstored)}")
+        for client in clients
+        for name, feature in client.features.items()
+        if feature.unstored
+    ]
     severity: Severity = "error" if faults else "note"
     for profile in profiles:
         for index, runs in _suspicious_runs(profile, main=profile is profiles[0]).items():
@@ -32,25 +32,19 @@ def unwritten_rows(clients: list[Summary], profiles: list[Profile]) -> list[File
             if severity == "note" and not lone:
                 severity = "warning"
             fill = "empty" if column.fill == b"" else f"all {column.fill:g}"
-            faults.setdefault(index, []).append(f"{profile.name!r} is {fill} in {_rows(runs)}")
-    return finding(
-        "unwritten-rows",
-        severity,
-        "Some rows hold only the fill value, as if they were allocated and never written.",
-        {clients[index].id: "; ".join(faults[index]) for index in sorted(faults)},
-        "Write the missing examples, or drop those rows from every feature.",
-    )
+            faults.append((clients[index].id, f"{profile.name!r} is {fill} in {_rows(runs)}"))
+    summary = "Some rows hold only the fill value, as if they were allocated and never written."
+    remedy = "Write the missing examples, or drop those rows from every feature."
+    return finding("unwritten-rows", severity, summary, sorted(faults), remedy)
 
 
-def _rows(runs: list[Span], of: int | None = None) -> str:
+def _rows(runs: list[Span]) -> str:
     where = ", ".join(f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in runs[:3])
-    total = sum(b - a for a, b in runs)
-    amount = count(total, "row") if of is None else f"{total:,} of {count(of, 'row')}"
-    return f"{amount} ({where}{', ...' * (len(runs) > 3)})"
+    return f"{count(sum(b - a for a, b in runs), 'row')} ({where}{', ...' if runs[3:] else ''})"
 
 
 def _blank_runs(column: Column) -> np.ndarray:
-    """[runs, 2]: the first position of each run of blank rows, and the one after its last."""
+    """[runs, 2]: the first row of each run of blank rows, and the one after its last."""
     edges, was_blank = [], False
     for start in range(0, column.hashes.size + 1, BLOCK):
         blank = column.hashes.read(start, start + BLOCK) == column.blank
@@ -65,28 +59,19 @@ def _suspicious_runs(profile: Profile, main: bool) -> dict[int, list[Span]]:
     # Among many classes a client's labels mostly differ, and still one may have only class 0.
     is_label = profile.width == 1 and profile.whole_numbers
     images = main and profile.width >= 64 and not profile.distinct  # and every one is blank
-    columns = {
-        i: column
-        for i, column in profile.columns.items()
-        if (profile.mostly_distinct and not is_label) or images or column.fill not in (0, b"")
-    }
+    telling = images or (profile.mostly_distinct and not is_label)
+    columns = {i: c for i, c in profile.columns.items() if telling or c.fill not in (0, b"")}
     runs = {i: found for i, column in columns.items() if len(found := _blank_runs(column))}
     inner = {i: found[found[:, 1] < columns[i].hashes.size] for i, found in runs.items()}
-    longest = sorted(
-        ((int(np.diff(found).max()), i) for i, found in inner.items() if len(found)), reverse=True
-    )
+    longest = sorted((int(np.diff(found).max()), i) for i, found in inner.items() if len(found))
     everywhere = len(longest) > max(len(columns) / 2, 2)
-    dense = (
-        profile.identifies_examples
-        and profile.kind in ("float", "integer")
-        and profile.trivial < 0.002
-    )
-    if main and dense and not everywhere:
+    dense = profile.kind in ("float", "integer") and profile.trivial < 0.002
+    if main and dense and profile.identifies_examples and not everywhere:
         return {i: found.tolist() for i, found in runs.items()}
 
     suspicious = {}
     for i, found in runs.items():
-        honest = next((length for length, other in longest if other != i), 0)
+        honest = next((length for length, other in reversed(longest) if other != i), 0)
         if len(inner[i]) > 2:  # Blank rows come and go in this client too.
             honest = max(honest, int(np.median(np.diff(inner[i]))))
         lengths, at_end = np.diff(found)[:, 0], found[:, 1] == columns[i].hashes.size

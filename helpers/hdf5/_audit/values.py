@@ -1,6 +1,7 @@
-"""Numbers that cannot be right: `non-finite` and `value-range`."""
+"""Numbers that cannot be right: `non-finite`, `value-range` and `label-range`."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 from statistics import median_high, median_low
 
@@ -14,20 +15,20 @@ from helpers.hdf5.report import FileFinding, count, finding
 SCALE_OF_ARRAYS, SCALE_OF_NUMBERS = 8, 30  # the smallest factor that counts as another scale
 DEVIATIONS = 8  # from the median, in median absolute deviations: about 5 standard ones
 SCALE_OF_COLUMNS, SCALE_WHEN_APART = 4, 1.5  # the same for one column of a table
-FEW_ONES = 0.03  # About 1% of pixels are fully bright. Drawings in black and white have more ink.
+FEW_ONES, FEW_ONES_IN_COLOUR = 0.03, 0.2  # About 1% of pixels are fully bright, or more in photos.
 FLAT_IMAGES = [[28 * 28], [32 * 32 * 3], [48 * 48], [64 * 64 * 3], [96 * 96]]
+SMALLEST_GAP = 10  # between a stray label and the classes, or their number if that is more
+MOST_STRAYS = 3  # different values; more are a second family of classes
+CODES = (99, 255, 999, 9999, 65535)  # that people write for "unknown"
 
 
 def non_finite(clients: list[Summary]) -> list[FileFinding]:
-    evidence = {}
-    for client in clients:
-        faults = [
-            f"{name!r} has {count(c.non_finite, 'such value')}, first in row {c.first_non_finite:,}"
-            for name, c in client.columns.items()
-            if c.non_finite
-        ]
-        if faults:
-            evidence[client.id] = "; ".join(faults)
+    evidence = [
+        (client.id, f"{name!r} has {count(c.non_finite, 'such value')}, first in row {c.nan_row:,}")
+        for client in clients
+        for name, c in client.columns.items()
+        if c.non_finite
+    ]
     remedy = "Drop or impute those examples: one NaN spreads to every weight of the model."
     return finding("non-finite", "error", "There is NaN or infinity in the data.", evidence, remedy)
 
@@ -37,7 +38,7 @@ def value_ranges(clients: list[Summary], profiles: list[Profile]) -> list[FileFi
     findings: list[FileFinding] = []
 
     def warn(summary: str, evidence: dict[int, str], remedy: str) -> None:
-        by_id = {clients[i].id: evidence[i] for i in sorted(evidence)}
+        by_id = [(clients[i].id, evidence[i]) for i in sorted(evidence)]
         findings.extend(finding("value-range", "warning", summary, by_id, remedy))
 
     for profile in profiles:
@@ -97,20 +98,23 @@ def truncated_pixels(clients: list[Summary], profiles: list[Profile]) -> list[Fi
     evidence = {
         clients[i].id: f"{main.name!r} holds only 0 and 1, and {c.mean:.1%} of its values are 1"
         for i, c in main.columns.items()
-        if (c.low, c.high) == (0, 1) and c.mean < FEW_ONES
-        if _is_image(clients[i].features.get(main.name))
+        if (c.low, c.high) == (0, 1) and _too_dark(clients[i].features.get(main.name), c.mean)
     }
     summary = "The images are almost blank, as if they were scaled to 0..1 and stored as integers."
     remedy = "Write them again from the source: as floats, or as integers from 0 to 255."
     common = len(evidence) >= len(main.columns) / 2
-    return finding("value-range", "warning", summary, evidence if common else {}, remedy)
+    return finding("value-range", "warning", summary, evidence.items() if common else [], remedy)
 
 
-def _is_image(feature: Feature | None) -> bool:
-    if feature is None or feature.type == "bool":
+def _too_dark(feature: Feature | None, ones: float) -> bool:
+    """Whether a feature is an image with fewer ones than a real image of 0 and 1 would have."""
+    if feature is None or feature.form.startswith("bool"):
         return False
     sides = [side for side in feature.shape[1:] if side > 4]  # The others count colours.
-    return (len(sides) == 2 and max(sides) <= 2 * min(sides)) or sides in FLAT_IMAGES
+    if len(sides) == 2 and 3 in feature.shape[1:]:
+        return ones < FEW_ONES_IN_COLOUR
+    is_image = sides in FLAT_IMAGES or (len(sides) == 2 and max(sides) <= 2 * min(sides))
+    return is_image and ones < FEW_ONES
 
 
 def _centre_and_spread(values: list[float]) -> tuple[float, float]:
@@ -149,13 +153,11 @@ def _other_units(columns: dict[int, Column], profile: Profile) -> dict[int, str]
 
     A population that is older, or a later stretch of time, moves the level and not the spread.
     """
-    tables = {
-        i: c for i, c in columns.items() if c.quartiles is not None and c.width == profile.width
-    }
+    tables = {i: c for i, c in columns.items() if c.quartiles.shape == (3, profile.width)}
     if len(tables) < 2 or (profile.width > 1 and not profile.mostly_distinct):
         return {}
     rows = np.array([[column.hashes.size] for column in tables.values()])
-    low, middle, high = np.stack([np.asarray(c.quartiles, float) for c in tables.values()], axis=1)
+    low, middle, high = np.stack([c.quartiles.astype(float) for c in tables.values()], axis=1)
     votes = [*range(len(rows)), *[rows.argmax()] * (1 - len(rows) % 2)]  # The largest breaks a tie.
 
     def usual(values: np.ndarray) -> np.ndarray:
@@ -223,3 +225,41 @@ def _inverted(columns: dict[int, Column], low: float, high: float) -> tuple[floa
     ends = np.array([(low, high), (-high, -low), (1 - high, 1 - low), (0, 255), (0, 1)])
     gaps = {i: abs(ends - (columns[i].low, columns[i].high)).sum(axis=1).min() for i in mirrored}
     return usual, {i: place for i, place in mirrored.items() if gaps[i] <= 0.25 * (high - low)}
+
+
+def label_counts(clients: list[Summary], profiles: list[Profile]) -> dict[str, Counter[int]]:
+    """Each client's counts of the feature that is most likely to be the label."""
+    named = [p for p in profiles if LABEL.search(p.name)]
+    for profile in named + [p for p in profiles if not p.mostly_distinct]:
+        if counts := {clients[i].id: c.labels for i, c in profile.columns.items() if c.labels}:
+            return counts
+    return {}
+
+
+def stray_labels(labels: dict[str, Counter[int]]) -> list[FileFinding]:
+    """Find codes such as 255 or -999 among classes that are numbered one after another."""
+    totals: Counter[int] = Counter()
+    for counts in labels.values():
+        totals.update(counts)
+    ordered = np.array(sorted(totals), float)
+    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) >= SMALLEST_GAP) + 1)
+    classes = max(runs, key=len).tolist()
+    strays = set(totals) - set(classes)
+    if len(classes) < 2 or len(strays) > MOST_STRAYS:
+        return []
+    low, high, usual = classes[0], classes[-1], sum(totals[label] for label in classes)
+    span = high - low + 1
+    if usual < totals.total() / 2 or len(classes) < span / 2:
+        return []
+    far = sorted(label for label in strays if max(low - label, label - high) >= span)
+    if span > 5 and totals[high] < usual / span / 4:  # It may be a count, with a long tail.
+        far = [label for label in far if label < 0 or label in CODES]
+    evidence = [
+        (client, f"has label {label:g} in {count(counts[label], 'row')}")
+        for client, counts in labels.items()
+        for label in far
+        if label in counts
+    ]
+    summary = f"Some labels lie far outside the rest, which run from {low:g} to {high:g}."
+    remedy = "If they stand for 'unknown', drop those rows or keep them out of the loss."
+    return finding("label-range", "warning", summary, evidence, remedy)
