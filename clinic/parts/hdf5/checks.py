@@ -1,8 +1,9 @@
 """The checks for lessons 04 and 05."""
 
+import math
 from contextlib import suppress
 from io import BytesIO
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,24 +55,16 @@ def client_dataset(answer: Answer) -> None:
             outcome.require(isinstance(dataset, tf.data.Dataset), "Return a tf.data.Dataset.")
             path.unlink()
         spec = {name: tf.TensorSpec(v.shape[1:], v.dtype) for name, v in wanted.items()}
-        outcome.require(
-            isinstance(dataset.element_spec, dict) and set(dataset.element_spec) == set(spec),
-            "Each element must be a dictionary with every feature that the client has.",
-            spec,
-        )
-        outcome.require(
-            dict(dataset.element_spec) == spec,
-            "Each element must be one example, not a batch, in the type that the file has.",
-            spec,
-        )
-        examples = []
+        got, examples = dataset.element_spec, []
+        features = "Each element must be a dictionary with every feature that the client has."
+        outcome.require(isinstance(got, dict) and set(got) == set(spec), features, spec)
+        single = "Each element must be one example, not a batch, in the type that the file has."
+        outcome.require(dict(got) == spec, single, spec)
         with suppress(tf.errors.OpError):
             examples = list(dataset.take(200).as_numpy_iterator())
         outcome.require(examples, "It must work once the file has gone: read the arrays first.")
-        outcome.require(
-            same({name: [example[name] for example in examples] for name in spec}, wanted),
-            "Yield the examples of the client with that id, each once, in the file's order.",
-        )
+        order = "Yield the examples of the client with that id, each once, in the file's order."
+        outcome.require(same({n: [row[n] for row in examples] for n in spec}, wanted), order)
 
 
 @exercise(MISSING)
@@ -88,26 +81,17 @@ def examples_per_client(answer: Answer) -> None:
     for shapes in cases:
         lengths = {c: [shape[0] for shape in features.values()] for c, features in shapes.items()}
         expected = {c: n[0] if len(set(n)) == 1 else None for c, n in lengths.items()}
-        one_feature = "Give None when a client's features differ in length: compare them all."
+        shortest, longest = ({c: pick(n) for c, n in lengths.items()} for pick in (min, max))
+        features = {client: len(n) for client, n in lengths.items()}
+        mistakes = {
+            "Give None when a client's features differ in length: compare them all.": shortest,
+            "Give None if any feature is shorter than the others: compare them all.": longest,
+            "That is the number of features. Count the rows of each.": features,
+            "Keep the ids: return a dictionary, not a list.": list(expected.values()),
+            "A client with no rows has 0, not None.": {c: n or None for c, n in expected.items()},
+        }
         with _SmallFile(shapes) as file:
-            outcome = call(answer, file=file)
-        for pick in (min, max):
-            unchecked = {client: pick(n) for client, n in lengths.items()}
-            outcome.require(
-                unchecked == expected or outcome.result != unchecked, one_feature, expected
-            )
-        outcome.expect(
-            expected,
-            mistakes={
-                "That is the number of features. Count the rows of each.": {
-                    client: len(n) for client, n in lengths.items()
-                },
-                "Keep the ids: return a dictionary, not a list.": list(expected.values()),
-                "A client with no rows has 0 examples, not None.": {
-                    client: n or None for client, n in expected.items()
-                },
-            },
-        )
+            call(answer, file=file).expect(expected, mistakes)
 
 
 @exercise(MISSING)
@@ -116,28 +100,18 @@ def misplaced_clients(answer: Answer) -> None:
     cases += [[str(number) for number in range(count)] for count in (12, 101)]
     cases += [[f"u{n}" for n in default_rng(n).permutation(30)[:n]] for n in (4, 9)]
     for ids in cases:
-        reader = sorted(ids)
-        moved = [client for client in ids if ids.index(client) != reader.index(client)]
+        reader = {client: index for index, client in enumerate(sorted(ids))}
+        moved = {client: index for client, index in reader.items() if ids[index] != client}
+        mistakes = {
+            "Those are the writer's indices. Give the reader's.": {c: ids.index(c) for c in moved},
+            "Leave out the clients that stay where they were.": reader,
+            "The ids are the keys, and the indices the values.": {i: c for c, i in moved.items()},
+            "Some do move: the reader sorts the ids as strings, not as numbers.": {},
+        }
         outcome = call(answer, ids=ids)
-        outcome.require(
-            not outcome.changed_its_input,
-            "You changed the writer's list. `sorted(ids)` makes a new one; `ids.sort()` does not.",
-        )
-        outcome.expect(
-            {client: reader.index(client) for client in moved},
-            mistakes={
-                "Those are the writer's indices. Give the reader's.": {
-                    client: ids.index(client) for client in moved
-                },
-                "Leave out the clients that stay where they were.": {
-                    client: reader.index(client) for client in ids
-                },
-                "The ids are the keys, and the indices are the values.": {
-                    reader.index(client): client for client in moved
-                },
-                "Some do move: the reader sorts the ids as strings, not as numbers.": {},
-            },
-        )
+        changed = "You changed the writer's list. Use `sorted(ids)`, and not `ids.sort()`."
+        outcome.require(not outcome.changed_its_input, changed)
+        outcome.expect(moved, mistakes)
 
 
 @exercise(MISSING)
@@ -175,21 +149,14 @@ def sortable_ids(answer: Answer) -> None:
     for count in (1, 3, 10, 11, 13, 100, 101, 1001, 100_001):
         outcome = call(answer, count=count)
         ids = outcome.result
-        outcome.require(
-            isinstance(ids, list | tuple | np.ndarray)
-            and all(isinstance(client, str) and client.isdigit() for client in ids),
-            "Return a list of strings made of digits alone.",
-        )
-        outcome.require(
-            [int(client) for client in ids] == list(range(count)),
-            f"The ids must stand for the numbers from 0 to {count - 1}, in that order.",
-        )
-        for earlier, later in zip(ids, ids[1:], strict=False):
-            outcome.require(
-                earlier < later,
-                f"Sorting puts '{later}' before '{earlier}'. "
-                + ("The width must grow with the count." if count > 11 else "Pad with zeros."),
-            )
+        is_list = isinstance(ids, list | tuple | np.ndarray)
+        digits = is_list and all(isinstance(client, str) and client.isdigit() for client in ids)
+        outcome.require(digits, "Return a list of strings made of digits alone.")
+        numbers = f"The ids must stand for the numbers from 0 to {count - 1}, in that order."
+        outcome.require(list(map(int, ids)) == list(range(count)), numbers)
+        advice = "The width must grow with the count." if count > 11 else "Pad with zeros."
+        for earlier, later in pairwise(ids):
+            outcome.require(earlier < later, f"Sorting puts '{later}' before '{earlier}'. {advice}")
 
 
 def _holds(path: Path, clients: dict[str, dict]) -> bool:
@@ -216,10 +183,8 @@ def write_afresh(answer: Answer) -> None:
             outcome.require(len([*Path(folder).iterdir()]) == 1, "Leave no draft behind.")
         with suppress(Exception):  # HDF5 cannot store a None, so this stops at the second client.
             answer(path, _clients(9, {"a": 2}) | {"b": {"label": np.array([None])}})
-        outcome.require(
-            _holds(path, clients),
-            "A later write that failed halfway damaged this file. Replace it only at the end.",
-        )
+        damaged = "A later write that failed halfway damaged this file. Replace it only at the end."
+        outcome.require(_holds(path, clients), damaged)
         outcome = call(answer, path=path, clients=(clients := _clients(10, {"c": 2})))
         outcome.require(_holds(path, clients), f"This came after a write that failed. {earlier}")
 
@@ -227,16 +192,9 @@ def write_afresh(answer: Answer) -> None:
 @exercise(AUDITING)
 def off_scale_clients(answer: Answer) -> None:
     rng = default_rng(0)
-    cases: list[list[float]] = [
-        [1, 255, 1],
-        [1, 0.8, 0.95],
-        [255, 250, 255],
-        [255, 1, 255],
-        [1, 16, 1, 255, 0.5],
-        [1, 4, 1, 0.004, 1],
-        [1, 10, 1],
-        *(10 ** rng.uniform(-2, 2, (12, 7))).round(3).tolist(),
-    ]
+    cases: list[list[float]] = [[1, 255, 1], [1, 0.8, 0.95], [255, 250, 255], [255, 1, 255]]
+    cases += [[1, 16, 1, 255, 0.5], [1, 4, 1, 0.004, 1], [1, 10, 1]]
+    cases += (10 ** rng.uniform(-2, 2, (12, 7))).round(3).tolist()
     for number, case in enumerate(cases):
         peaks, clients, means = dict(zip("abcdefg", case, strict=False)), {}, {}
         for c, peak in peaks.items():
@@ -245,29 +203,26 @@ def off_scale_clients(answer: Answer) -> None:
             x *= peak * rng.choice([0.001, 1] if number < 13 else [1, -30])
             x.flat[rng.integers(x.size)] = peak
             clients[c], means[c] = {"x": x, "y": np.arange(len(x)) * 7}, x.mean()
-        median, mean, usual = np.median(case), np.mean(case), np.median(list(means.values()))
+        expected = _far_from(median := np.median(case), peaks)
+        by_mean = _far_from(np.mean(case), peaks)
+        of_means = _far_from(np.median(list(means.values())), means)
+        too_large = {c for c in expected if peaks[c] > median}
+        or_equal = {c for c, p in peaks.items() if not median / 10 < p < median * 10}
+        above_one = {c for c, p in peaks.items() if p > 1}
+        mistakes = {
+            "Compare with the median. The faulty client drags a mean towards itself.": by_mean,
+            "A client can also be on too small a scale.": too_large,
+            "Exactly ten times the median is not more than ten times.": or_equal,
+            "Do not assume that 0 to 1 is right: compare with the other clients.": above_one,
+            "A client's peak is its largest value, not its mean.": of_means,
+        }
         outcome = call(answer, clients=clients)
         outcome.require(isinstance(outcome.result, set | frozenset), "Return a set of ids.")
-        outcome.expect(
-            {c for c, p in peaks.items() if not median / 10 <= p <= median * 10},
-            mistakes={
-                "Compare with the median. The faulty client drags a mean towards itself.": {
-                    c for c, p in peaks.items() if not mean / 10 <= p <= mean * 10
-                },
-                "A client can also be on too small a scale.": {
-                    c for c, p in peaks.items() if p > median * 10
-                },
-                "Exactly ten times the median is not more than ten times.": {
-                    c for c, p in peaks.items() if not median / 10 < p < median * 10
-                },
-                "Do not assume that 0 to 1 is right: compare with the other clients.": {
-                    c for c, p in peaks.items() if p > 1
-                },
-                "A client's peak is its largest value, not its mean.": {
-                    c for c, m in means.items() if not usual / 10 <= m <= usual * 10
-                },
-            },
-        )
+        outcome.expect(expected, mistakes)
+
+
+def _far_from(usual: np.floating, values: dict[str, float]) -> set[str]:
+    return {client for client, value in values.items() if not usual / 10 <= value <= usual * 10}
 
 
 @exercise(AUDITING)
@@ -283,21 +238,16 @@ def blank_rows(answer: Answer) -> None:
         x = np.array(rows, float)
         flat = x.reshape(len(x), -1)
         blank = ~flat.any(axis=1)
+        mistakes = {
+            "That is the wrong way round: True marks a blank row.": ~blank,
+            "A row is blank when all of its values are 0, not just some.": ~flat.all(axis=1),
+            "Values that cancel out have a sum of 0, but are not blank.": flat.sum(axis=1) == 0,
+            "A row with negative values is not blank.": flat.max(axis=1) == 0,
+        }
         outcome = call(answer, x=x)
-        outcome.require(
-            np.shape(outcome.result) == blank.shape and np.asarray(outcome.result).dtype == bool,
-            "Return one True or False for each example, whatever the shape of an example.",
-            blank,
-        )
-        outcome.expect(
-            blank,
-            mistakes={
-                "That is the wrong way round: True marks a blank row.": ~blank,
-                "A row is blank when all of its values are 0, not just some.": ~flat.all(axis=1),
-                "Values that cancel out have a sum of 0, but are not blank.": flat.sum(axis=1) == 0,
-                "A row with negative values is not blank.": flat.max(axis=1) == 0,
-            },
-        )
+        got, form = np.asarray(outcome.result), "Return one True or False for each example."
+        outcome.require(got.shape == blank.shape and got.dtype == bool, form, blank)
+        outcome.expect(blank, mistakes)
 
 
 def _look_alikes(seed: int) -> list[np.ndarray]:
@@ -313,20 +263,17 @@ def shared_examples(answer: Answer) -> None:
     a, b, c, d = ([[n, 1.0]] for n in (0.0, 2.0, 3.0, 5.0))
     same_sum, blank = [[1.0, 0.0]], [[0.0, 0.0]]
     sharing = "Those clients share no image: compare whole images, not labels, sums or pixels."
+    three = "An image in three clients counts for all three pairs."
     alone = "A client that repeats its own image shares it with nobody."
     cases: list[tuple[dict, dict[tuple[str, str], int], str]] = [
-        ({"p": [a, b], "q": [a, c]}, {("p", "q"): 1}, ""),
+        ({"p": [a, b], "q": [a, c]}, {("p", "q"): 1}, "Give each pair once, as a tuple of ids."),
         ({"p": [a, b], "q": [same_sum, c]}, {}, sharing),
         ({"p": [a, b, c], "q": [c, a]}, {("p", "q"): 2}, "A copy may be in any row."),
         ({"p": [a, a], "q": [b]}, {}, alone),
         ({"p": [a, blank], "q": [b, blank]}, {}, "Leave out blank images: they are not copies."),
         ({"p": [a, a], "q": [a, a, d]}, {("p", "q"): 1}, "Count each different image once."),
         ({"q": [a], "p": [a]}, {("p", "q"): 1}, "Put the two ids of a pair in sorted order."),
-        (
-            {"p": [a, b], "q": [a, c], "r": [c, a]},
-            {("p", "q"): 1, ("p", "r"): 1, ("q", "r"): 2},
-            "An image in three clients counts for all three pairs.",
-        ),
+        (dict.fromkeys("pqr", [a]), dict.fromkeys(combinations("pqr", 2), 1), three),
     ]
     for seed in range(6):
         piles = dict(zip(["c2", "test", "c10", "a", "c1"], _look_alikes(seed), strict=True))
@@ -337,15 +284,10 @@ def shared_examples(answer: Answer) -> None:
     for images, expected, lesson in cases:
         clients = {i: {"x": np.array(x), "y": np.arange(len(x))} for i, x in images.items()}
         outcome = call(answer, clients=clients)
-        outcome.require(isinstance(outcome.result, dict), "Return a dictionary.", expected)
-        outcome.require(
-            all(outcome.result.values()), "Leave out the pairs that share nothing.", expected
-        )
-        outcome.require(
-            dict(outcome.result) == expected,
-            lesson or "Give each pair once, as a tuple of two different ids, with its count.",
-            expected,
-        )
+        got = outcome.result
+        outcome.require(isinstance(got, dict), "Return a dictionary.", expected)
+        outcome.require(all(got.values()), "Leave out the pairs that share nothing.", expected)
+        outcome.require(dict(got) == expected, lesson, expected)
 
 
 @exercise(AUDITING)
@@ -356,11 +298,8 @@ def drop_bad_rows(answer: Answer) -> None:
         ([[c], [c, a]], "Drop the images that are in the test set."),
         ([[c], [a], [a, b]], "Of an image in two clients, the first client keeps its copy."),
         ([[c], [a, a, b]], "A client that repeats its own image keeps only the first."),
-        *(
-            (_look_alikes(n), "Keep all other rows, in order: compare whole images.")
-            for n in range(6)
-        ),
     ]
+    cases += [(_look_alikes(n), "Keep the rest, in order: compare whole images.") for n in range(6)]
     for piles, lesson in cases:
         test, *images = map(np.array, piles)
         clients = {
@@ -391,15 +330,11 @@ def chunks_touched(answer: Answer) -> None:
     cases = [(0, 3, 4), (0, 4, 4), (3, 5, 4), (8, 16, 4), (5, 6, 1), (7, 21, 5), (0, 1000, 50)]
     cases += [(a, a + n, rows) for a, n, rows in default_rng(0).integers(1, 30, (30, 3)).tolist()]
     for start, stop, rows in cases:
-        call(answer, start=start, stop=stop, chunk_rows=rows).expect(
-            len({row // rows for row in range(start, stop)}),
-            mistakes={
-                "Row `stop` is not read. The last row is `stop - 1`.": stop // rows
-                - start // rows
-                + 1,
-                "Where the rows start matters: a few rows can straddle two chunks.": -(
-                    (start - stop) // rows
-                ),
-                "Count both the first chunk and the last.": (stop - 1) // rows - start // rows,
-            },
-        )
+        first, last = start // rows, (stop - 1) // rows
+        by_length = math.ceil((stop - start) / rows)
+        mistakes = {
+            "Row `stop` is not read. The last row is `stop - 1`.": stop // rows - first + 1,
+            "Where the rows start matters: a few rows can straddle two chunks.": by_length,
+            "Count both the first chunk and the last.": last - first,
+        }
+        call(answer, start=start, stop=stop, chunk_rows=rows).expect(last - first + 1, mistakes)

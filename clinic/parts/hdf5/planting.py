@@ -1,7 +1,7 @@
 """Lesson 05's patient: real digits in clients, with faults planted from a seed."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Patient:
     train: Federated  # "x": float32 [n, 28, 28], "y": int32 [n]
     test: dict[str, np.ndarray]
     unseen: dict[str, np.ndarray]  # digits that no fault can touch, for an honest score
-    faults: dict[str, list[str]] = field(default_factory=dict)  # the clients that have each
+    faults: dict[str, list[str]]  # the clients that have each
 
     def mark(self, diagnosis: Mapping[str, Iterable[str]]) -> None:
         """Say how near a diagnosis, from fault to client ids, is. Gives no id away."""
@@ -30,10 +30,9 @@ class Patient:
             return
         for fault, ids in diagnosis.items():
             named, true = {ids} if isinstance(ids, str) else set(ids), set(self.faults[fault])
-            wrong = f"; wrongly accused: {', '.join(map(str, named - true))}" * bool(named - true)
-            verdict = (
-                "right" if named == true else f"found {len(named & true)} of {len(true)}{wrong}"
-            )
+            verdict = "right" if named == true else f"found {len(named & true)} of {len(true)}"
+            if named - true:
+                verdict += f"; wrongly accused: {', '.join(map(str, named - true))}"
             print(f"{fault}: {verdict}")
 
 
@@ -42,8 +41,7 @@ def plant_faults(seed: int, faults: Iterable[str] = tuple(VICTIMS)) -> Patient:
 
     For one seed the healthy data and the victims of each fault are the same, whichever are planted.
     """
-    faults = list(faults)
-    _refuse_unknown(faults)
+    _refuse_unknown(faults := list(faults))
     rng = np.random.default_rng(seed)
     images, labels = load_digits()
     free = np.ones(len(labels), bool)
@@ -63,6 +61,11 @@ def plant_faults(seed: int, faults: Iterable[str] = tuple(VICTIMS)) -> Patient:
     victims = {fault: sorted(spare.pop() for _ in range(n)) for fault, n in VICTIMS.items()}
     planted = {fault: ids if fault in faults else [] for fault, ids in victims.items()}
 
+    def mix_in(client: str, source: dict[str, np.ndarray], rows: slice) -> None:
+        for name, values in train[client].items():
+            joined = np.concatenate([values, source[name][rows]])
+            train[client][name] = joined[np.random.default_rng(seed).permutation(len(joined))]
+
     for client in planted["rescaled"]:
         train[client]["x"] *= 255
     for client in planted["inverted"]:
@@ -72,18 +75,10 @@ def plant_faults(seed: int, faults: Iterable[str] = tuple(VICTIMS)) -> Patient:
             values[len(values) // 3 :] = 0
     if planted["copied"]:
         source, copy = planted["copied"]
-        _mix_in(train[copy], train[source], slice(25), seed)
+        mix_in(copy, train[source], slice(25))
     for k, client in enumerate(planted["leaked"]):
-        _mix_in(train[client], test, slice(75 * k, 75 * (k + 1)), seed)
+        mix_in(client, test, slice(75 * k, 75 * (k + 1)))
     return Patient(train, test, unseen, planted)
-
-
-def _mix_in(
-    client: dict[str, np.ndarray], source: dict[str, np.ndarray], rows: slice, seed: int
-) -> None:
-    for name, values in client.items():
-        joined = np.concatenate([values, source[name][rows]])
-        client[name] = joined[np.random.default_rng(seed).permutation(len(joined))]
 
 
 def _refuse_unknown(faults: Iterable[str]) -> None:
