@@ -1,4 +1,4 @@
-"""Lesson 14's checks. The repair is judged by the files that it leaves and the report it gives."""
+"""Lesson 14's judge. It goes by the files that a script leaves and the report that it gives."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,85 +7,108 @@ import numpy as np
 
 from clinic.exercises.calls import Failure, call
 from clinic.exercises.checking import Answer
+from clinic.parts.hdf5.uploads import Digits, Office, Uploads, shuffled_digits, upload
+from clinic.patients.dealing import Plant, Random, Symptoms
 from helpers.hdf5 import open_clients
 
 SIZES = [131, 90, 150, 64, 128, 101, 77, 140, 95, 83, 121, 107, 70]  # The last office withdraws.
-SCANNERS = [(12, 4095), (8, 0), (8, 255), (12, 0), (8, 0)]  # bits and paper
-FORWARDED = 20  # scans that an office shares with the one five places before it
-REPORTED, FRESH = "reported accuracy (%)", "accuracy on fresh digits (%)"
-BAD_ROWS, MISREPORTED = "bad rows in the files", "offices misreported"
+LETTERS = sum(SIZES[:-1])
+SCANNERS = [(12, 4095), (8, 0), (8, 255), (12, 0), (8, 0)]
+
+AS_WRITTEN = "the files hold the digits as they were written"
+ONCE = "each letter is in the files once"
+CURRENT = "the files hold only the offices of this export"
+REPORT = "the report matches the files"
+MODEL = "the model learns well"
+UPLOADS = "the export copes with what is wrong in the uploads"
 
 
-def _examine(answer: Answer) -> tuple[dict[str, float], list[str]]:
-    """Run a pilot and then an export in one folder. Returns the measures, and any symptoms."""
-    from helpers.data import load_digits  # It imports pandas, which is slow.
+class Export:
+    """One run of a script, with each stored row traced to the one of `letters` that it shows."""
 
-    x, y = (values[np.random.default_rng(7).permutation(5000)] for values in load_digits())
-    *own, fresh = np.split(np.arange(5000), np.cumsum(SIZES))
-    piles = [np.r_[own[i - 5][: FORWARDED * (i >= 5)], rows] for i, rows in enumerate(own)]
-    offices = []
-    for rows, (bits, paper) in zip(piles, SCANNERS * 3, strict=False):
-        scans = abs(paper - x[rows] * (2**bits - 1)).round().astype("u1" if bits == 8 else "u2")
-        offices.append({"scans": scans, "labels": y[rows], "bits": bits, "paper": paper})
-    with TemporaryDirectory() as folder:
-        call(answer, offices=offices, folder=Path(folder))
-        report = call(answer, offices=offices[:-1], folder=Path(folder)).result
+    def __init__(self, answer: Answer, offices: list[Office], folder: str, letters: Digits) -> None:
+        self.report = call(answer, offices=offices, folder=Path(folder)).result
         train, test = (_stored(Path(folder, name)) for name in ("train.h5", "test.h5"))
+        ids = range(len(offices))
+        if not set(ids) <= set(train) & set(test):
+            raise Failure("Some office has no examples in one of the two files.")
+        lines = [[len(train[i][1]), len(test[i][1]), self.score(test[i])] for i in ids]
+        self.table = np.array(lines)
+        told = np.array([list(self.report[key]) for key in ("trained", "tested", "accuracy")]).T
+        self.misreported = (abs(told[: len(ids)] - self.table) > 1e-4).any(axis=1).sum()
+        self.others = max(len({*train, *test}), len(told)) - len(ids)
+        self.tested = np.average(self.table[:, 2], weights=self.table[:, 1])
+        parts = [file[i] for i in ids for file in (train, test)]
+        images, labels = map(np.concatenate, zip(*parts, strict=True))
+        x, y = letters[0].reshape(-1, 784), letters[1]
+        nearest = ((x**2).sum(axis=1) - 2 * images.astype("f4") @ x.T).argmin(axis=1)
+        right = (abs(x[nearest] - images).max(axis=1) < 0.01) & (y[nearest] == labels)
+        self.rows, self.wrong, self.found = len(right), sum(~right), nearest[right]
+        self.under = np.repeat(ids, self.table[:, :2].sum(axis=1).astype(int))[right]
 
-    def score(images: np.ndarray, labels: np.ndarray) -> float:
-        logits = images.reshape(-1, 784) @ np.asarray(report["weights"]) + report["bias"]
-        return float(np.mean(logits.argmax(axis=1) == labels))
+    def score(self, digits: Digits) -> float:
+        logits = digits[0].reshape(-1, 784) @ np.asarray(self.report["weights"])
+        return float(np.mean((logits + self.report["bias"]).argmax(axis=1) == digits[1]))
 
-    sent = dict(enumerate(piles[:-1]))
-    found: list[int] = []  # For each stored row: the scan that it is, or -1.
-    for office, (images, labels) in [*train.items(), *test.items()]:
-        rows = sent.get(office, fresh[:1])
-        scans, images = x[rows].reshape(-1, 784), images.reshape(-1, 784)
-        nearest = rows[((scans**2).sum(axis=1) - 2 * images @ scans.T).argmin(axis=1)]
-        close = abs(x[nearest].reshape(-1, 784) - images).max(axis=1) < 0.01
-        found += np.where(close & (y[nearest] == labels), nearest, -1).tolist()
-    letters, different, strange = sum(SIZES[:-1]), len(set(found) - {-1}), found.count(-1)
-    if not set(sent) <= set(train) & set(test):
-        raise Failure("Some office has no examples in one of the two files.")
-    lines = np.array([[len(train[i][1]), len(test[i][1]), score(*test[i])] for i in sent])
-    told = np.array([list(report[key]) for key in ("trained", "tested", "accuracy")]).T
-    misreported = int((abs(told[: len(sent)] - lines) > 1e-4).any(axis=1).sum())
-    measures = {
-        REPORTED: 100 * np.average(told[:, 2], weights=told[:, 1]),
-        FRESH: 100 * score(x[fresh], y[fresh]),
-        BAD_ROWS: len(found) - different,
-        MISREPORTED: misreported + len(told) - len(sent),
-    }
-    symptoms = {
-        f"Of the {len(found):,} rows in the files, {strange:,} have an image or a label that their "
-        "office did not send for this export.": strange,
-        f"The offices sent {letters:,} different scans. The files hold {different:,} of them, in "
-        f"{len(found):,} rows.": not letters == different == len(found),
-        "Some office does not have about a quarter of its examples in the test file.": np.any(
-            abs(lines[:, 1] / lines[:, :2].sum(axis=1) - 0.25) > 0.1
-        ),
-        f"For {measures[MISREPORTED]} offices, the report is not what the files and the weights "
-        "give.": measures[MISREPORTED],
-        f"The model gets {measures[FRESH]:.0f}% of fresh digits right. This much data should give "
-        "over 80%.": measures[FRESH] <= 80,
-        "The model does far better on the test file than on fresh digits.": measures[REPORTED]
-        > measures[FRESH] + 8,
-    }
-    return measures, [symptom for symptom, present in symptoms.items() if present]
+    def symptoms(self, fresh: Digits) -> Symptoms:
+        held, score = len(set(self.found)), self.score(fresh)
+        seen = dict.fromkeys([AS_WRITTEN, ONCE, CURRENT, REPORT, MODEL], "")
+        if self.wrong:
+            seen[AS_WRITTEN] = f"{self.wrong:,} stored rows are no letter's digit with its label."
+        if not held + self.wrong == self.rows == LETTERS:
+            seen[ONCE] = f"The files hold {held:,} of {LETTERS:,} letters in {self.rows:,} rows."
+        if self.others:
+            seen[CURRENT] = "The results include an office that took no part in this export."
+        if self.misreported:
+            seen[REPORT] = f"For {self.misreported} offices, the report is not what the files give."
+        if score <= 0.8:
+            seen[MODEL] = f"The model gets {score:.0%} of new digits right. It should pass 80%."
+        elif self.tested > score + 0.08:
+            seen["honest"] = "The model does far better on the test file than on new digits."
+        if any(abs(self.table[:, 1] / self.table[:, :2].sum(axis=1) - 0.25) > 0.1):
+            seen["quarter"] = "Some office does not have about a quarter of its examples tested."
+        return seen
 
 
-def _stored(path: Path) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-    """Each office's images and labels in a file."""
+def _stored(path: Path) -> dict[int, Digits]:
+    """Each office's flat images and labels in a file."""
     if not path.exists():
         raise Failure(f"It left no {path.name} in the folder.")
     with open_clients(path) as file:
-        return {int(name): (group["x"], group["y"]) for name, group in file.items()}
+        return {int(name): (own["x"].reshape(-1, 784), own["y"]) for name, own in file.items()}
 
 
-def measure(answer: Answer) -> dict[str, float]:
-    return _examine(answer)[0]
+def judge(answer: Answer, plant: Plant) -> Symptoms:
+    """Export a pilot, then sound uploads, then the same uploads with the patient's fault."""
+    x, y = shuffled_digits(Random(7))
+    # Different letters that a sum, a mean or a histogram of their pixels cannot tell apart.
+    x[60:80], y[60:80] = np.roll(x[40:60], 1, axis=2), y[40:60]
+    x[170:190], y[170:190] = np.roll(x[190:210], 1, axis=1), y[190:210]
+    (pilot, fresh), letters = upload(x, y, SIZES, SCANNERS), (x[:LETTERS], y[:LETTERS])
+    (faulty, _), planted = plant((pilot[:-1], fresh), Random(7))
+    with TemporaryDirectory() as folder:
+        call(answer, offices=pilot, folder=Path(folder))
+        sound = Export(answer, pilot[:-1], folder, letters)
+        run = Export(answer, faulty, folder, letters) if planted else sound
+    symptoms, seen = sound.symptoms(fresh), run.symptoms(fresh)
+    senders = np.searchsorted(np.cumsum(SIZES), sound.found, "right")
+    if not np.isin(sound.under - senders, [0, len(SCANNERS)]).all():
+        symptoms["sender"] = "Some letters are stored under an office that did not send them."
+    # What the script also gets wrong on sound uploads is not held against this part of the repair.
+    if any(symptoms.values()):
+        worse = run.rows != sound.rows or run.wrong > sound.wrong
+        seen = {promise: seen[promise] for promise in (AS_WRITTEN, ONCE) if worse}
+    said = " ".join(filter(None, seen.values()))
+    return symptoms | {UPLOADS: said and f"On other uploads with the same trouble as yours: {said}"}
 
 
-def export_and_train(answer: Answer) -> None:
-    for symptom in _examine(answer)[1]:
-        raise Failure(symptom)
+def measure(answer: Answer, data: Uploads) -> dict[str, float]:
+    with TemporaryDirectory() as folder:
+        call(answer, offices=data[0], folder=Path(folder))
+        run = Export(answer, data[0][:12], folder, shuffled_digits(Random(0)))
+    return {
+        "accuracy on the test file (%)": 100 * run.tested,
+        "accuracy on next week's digits (%)": 100 * run.score(data[1]),
+        "rows that are wrong or repeated": run.rows - len(set(run.found)),
+        "offices misreported or left over": run.misreported + run.others,
+    }

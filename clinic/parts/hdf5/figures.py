@@ -1,6 +1,7 @@
-"""The pictures of lessons 04 and 05."""
+"""The pictures of lessons 04, 05 and 14."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -115,4 +116,18 @@ def draw_costs(costs: Mapping[str, Sequence[float]], title: str) -> None:
         axes.bar_label(axes.barh(list(costs), values, color=colours), fmt="%.1f", padding=2)
         axes.set(xlabel=name, xlim=(0, 1.25 * max(values)))
     panels[0].invert_yaxis()
+    figure.suptitle(title)
+
+
+def draw_by_row(measures: Mapping[str, Sequence[np.ndarray]], title: str) -> None:
+    """A panel for each measure, with a strip for each office, coloured by each row's value."""
+    size = (8, 0.6 + 2.2 * len(measures))
+    figure, panels = plt.subplots(len(measures), sharex=True, squeeze=False, figsize=size)
+    for [axes], (name, offices) in zip(panels, measures.items(), strict=True):
+        strips = np.array(list(zip_longest(*offices, fillvalue=np.nan)), float).T
+        lowest = min(0, np.nanmin(strips))  # From 0, so that tiny differences do not look large.
+        image = axes.imshow(strips, "viridis", aspect="auto", interpolation="nearest", vmin=lowest)
+        figure.colorbar(image, ax=axes, label=name)
+        axes.set(ylabel="office", yticks=range(len(offices)))
+    axes.set_xlabel("row")
     figure.suptitle(title)
