@@ -164,12 +164,12 @@ def students_in(path: Path, rows: list[Row], header: Row) -> dict[Student, Row]:
     for row in rows:
         cells = {kind: row[at] for kind, at in (columns or {"name": 0}).items()}
         name = " ".join(filter(None, (cells.pop(kind, "") for kind in ("first", "name", "last"))))
-        ids = {kind: value.casefold() for kind, value in cells.items() if words(value)}
+        ids = {k: v.casefold().removesuffix(".0") for k, v in cells.items() if words(v)}
         if "moodle" in ids:  # as in "Participant 44", which is all that blind marking shows
             name, ids["moodle"] = name or cells["moodle"], re.sub(r"^\D+(?=\d)", "", ids["moodle"])
         student = Student(unicodedata.normalize("NFC", name.replace('"', "")), ids)
         is_header = bool(columns) and row.columns().items() >= columns.items()
-        is_other = not (name or ids) or any(map(NOT_A_STUDENT.fullmatch, [name, *ids.values()]))
+        is_other = not (name or ids) or NOT_A_STUDENT.fullmatch(name) or "total" in ids.values()
         if is_header or is_other or ids and student in found:  # They may be in two sections.
             continue
         where, key = f"{path}: line {row.line}", student.id or student.words

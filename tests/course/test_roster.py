@@ -70,6 +70,7 @@ def test_names_survive_their_encoding(encoding, names, tmp_path):
             "Ann Lee",
             {"moodle": "44", "email": "a@x.org"},
         ),
+        ("ID,Name,Login\n7.0,Su Mei,sum1\nTotal,1,", "Su Mei", {"id": "7", "username": "sum1"}),
         (
             'Identifier,Status,Grade\n"Participant 44",Submitted,',
             "Participant 44",
