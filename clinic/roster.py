@@ -123,8 +123,9 @@ def read_table(path: Path) -> tuple[list[Row], Row, str]:
     """A table's rows, its header, and its encoding. The header shows which separator it has."""
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path} is too large: the limit is {MOST_BYTES:,} bytes.")
-    data, tables = path.read_bytes(), {}
+    data, tables = path.read_bytes(), dict[str, list[Row]]()
     found = chardet.detect(data, max_bytes=MOST_BYTES, include_encodings=ENCODINGS)
+    csv.field_size_limit(MOST_BYTES)  # Moodle's worksheet holds whole essays.
     try:
         lines = StringIO(data.decode(encoding := found["encoding"] or "ascii"), "").readlines()
         for separator in ",;\t":

@@ -71,7 +71,7 @@ def needs(name: str, cell: int, code: list[Statement], whole: Container = ()) ->
     """
     checked = next((at for at in cells_checking(name, code) if at >= cell), cell)
     defined, called = (sum(s.cell <= at for s in code) for at in (cell, checked))
-    waiting, found = [(name, defined)], set()
+    waiting, found = [(name, defined)], set[int]()
     while waiting:
         wanted, moment = waiting.pop()
         setters = [i for i, s in enumerate(code) if wanted in s.sets]
@@ -89,7 +89,7 @@ def needs(name: str, cell: int, code: list[Statement], whole: Container = ()) ->
 
 def borrowed(name: str, cell: int, code: list[Statement]) -> set[str]:
     """What an answer takes from the course's packages, apart from their data and plotting."""
-    needed, found = needs(name, cell, code), set()
+    needed, found = needs(name, cell, code), set[str]()
     reads = {name, *(read for statement in needed for read in statement.reads)}
     for s in needed:
         if packages := re.findall(r"\b(?:import|from) ((?:helpers|clinic)\b[\w.]*)", s.code):

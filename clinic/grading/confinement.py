@@ -3,7 +3,6 @@
 import ctypes
 import errno
 import os
-import site
 import sys
 import tempfile
 from pathlib import Path
@@ -41,8 +40,9 @@ def readable() -> list[Path]:
     """What confined code can read: Python, the system's programs, and the course."""
     parts = ("bin", "lib", "lib64", "share", "pyvenv.cfg")
     paths = [Path(prefix, part) for prefix in (sys.prefix, sys.base_prefix) for part in parts]
-    paths += map(Path, [*SYSTEM.split(), *site.getsitepackages(), site.getusersitepackages()])
+    paths += map(Path, SYSTEM.split())
     paths += [*PACKAGES, DATA, NOTEBOOKS, *filter(None, map(lesson_file, HOMES))]
+    paths += [Path(entry) for entry in sys.path if any(Path(entry).glob("*.dist-info"))]
     paths.append(Path(os.environ.get("NUMBA_CACHE_DIR") or Path.home() / ".cache" / "numba"))
     return [path.resolve() for path in paths if path.exists()]
 
@@ -53,9 +53,10 @@ def confine(home: Path) -> None:
     from py_landlock import AccessFs, Landlock
 
     # A new Python finds the course by links, because the folder around it may hold the marks.
-    os.environ["PYTHONPATH"] = tempfile.mkdtemp(prefix=".", dir=home)
+    links = tempfile.mkdtemp(prefix=".", dir=home)
+    os.environ["PYTHONPATH"] = f"{links}:{os.environ.get('PYTHONPATH', '')}".rstrip(":")
     for package in PACKAGES:
-        Path(os.environ["PYTHONPATH"], package.name).symlink_to(package)
+        Path(links, package.name).symlink_to(package)
     if caching := sys.modules.get("numba.core.caching"):  # Its cache can now only be read.
         caching.Cache.save_overload = lambda *arguments: None
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from io import BytesIO
+from io import BytesIO, FileIO
 from pathlib import Path
 from typing import IO
 
@@ -123,5 +123,5 @@ def files_in(place: Path, exercises: dict[str, Exercise], deep: bool = True) -> 
         elif path.is_dir():
             file = File((*parts, ""))
         else:
-            file = File(parts, path.stat().st_size, partial(path.open, "rb"))
+            file = File(parts, path.stat().st_size, partial(FileIO, path))
         yield from (found for found in _opened(file, exercises, []) if any(found.parts))

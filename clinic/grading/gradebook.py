@@ -8,6 +8,7 @@ from pathlib import Path
 from clinic.roster import Row, Student, read_table, students_in, words
 
 BLACKBOARD = re.compile(r".+ \[[^:]+: ([\d.,]+) [^][]*\] ?\|\d+")  # Title [Total Pts: 5 Score] |12
+WHAT_TO_EXPORT = "Make one, then export the gradebook again, or in Moodle its grading worksheet"
 
 
 def number(text: str) -> float | None:
@@ -39,18 +40,19 @@ class Gradebook:
         if title:
             chosen = [at for at in most if words(title) in (words(titles[at]), words(header[at]))]
         if len(chosen) != 1:
-            listed = ", ".join(repr(header[at]) for at in most) or "none. Make one and export again"
+            listed = ", ".join(repr(header[at]) for at in most) or f"none. {WHAT_TO_EXPORT}"
             raise ValueError(f"Name the assignment with --column. Those in {path} are: {listed}.")
         self.column, self.title, self.most = chosen[0], header[chosen[0]], most[chosen[0]]
 
     def _maxima(self, header: Row) -> dict[int, str]:
         """The columns that take marks, each with its maximum."""
-        first, found = next(iter(self.students.values())), {}
+        rows, found = list(self.students.values()), {}
         possible = next((row for row in self.rows if row[0] == "Points Possible"), header)
         for at, title in enumerate(header.cells):
             if "moodle" in header.columns():  # In any language, the maximum follows the grade.
-                if words(title) == ("maximum", "grade") or re.fullmatch(r"\d+[.,]\d\d", first[at]):
-                    found = {at - 1: first[at]}
+                is_maximum = all(re.fullmatch(r"\d+[.,]\d\d", row[at]) for row in rows)
+                if is_maximum or words(title) == ("maximum", "grade"):
+                    found = {at - 1: rows[0][at]}
             elif re.search(r" \(\d+\)$", title) and possible[at] != "(read only)":
                 found[at] = possible[at]
             elif match := BLACKBOARD.fullmatch(title):

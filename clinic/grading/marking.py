@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 from itertools import accumulate
 
 from clinic.exercises import Exercise, Result, solutions
+from clinic.exercises.results import Status
 from clinic.grading.files import NO_NOTEBOOK, File
 from clinic.grading.runners import Job, Settings, run_jobs
 from clinic.grading.students import HandIn, check_patients
@@ -59,7 +60,7 @@ def _job(file: File, exercises: list[Exercise], others: list[File]) -> Job:
         "course": file.course_cells,
         "patient": file.manifest.patient and astuple(file.manifest.patient),
     }
-    status = "not checked" if file.is_begun() else "not attempted"
+    status: Status = "not checked" if file.is_begun() else "not attempted"
     return Job(plan, near[:fits], {e.name: Result(e.name, status, GAVE_UP) for e in exercises})
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,6 +29,7 @@ class Shell(InteractiveShell):
     def enable_gui(self, *arguments: Any, **named: Any) -> None: ...
 
     showtraceback = showsyntaxerror = enable_gui
+    ask_exit = staticmethod(sys.exit)
 
 
 def _stub(*arguments: Any) -> None:
@@ -183,5 +185,5 @@ class NotebookRun:
             self.versions, self.judged = {}, set()
             self.top_to_bottom(every - skipped | above, needed)
         for name in self.unpassed():
-            status = "not attempted" if self.answers(name) else "failed"
-            self.record(Result(name, status, f"The notebook does not define `{name}`."))
+            missing = Result(name, "failed", f"The notebook does not define `{name}`.")
+            self.record(Result(name, "not attempted") if self.answers(name) else missing)

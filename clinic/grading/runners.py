@@ -8,7 +8,7 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from subprocess import PIPE, STDOUT, Popen
 from tempfile import TemporaryDirectory
@@ -74,13 +74,15 @@ def _run(job: Job, folder: Path, supervisor: Any, confined: bool) -> None:
 
 
 def run_jobs(worked: list[Job], jobs: list[Job], settings: Settings) -> None:
-    """The `worked` lessons run first and unconfined, to fill the cache of compiled code."""
-    free: queue.SimpleQueue = queue.SimpleQueue()
+    """The `worked` lessons run first: unconfined, to fill the cache of compiled code, and then
+    confined, to show that a right answer still passes."""
+    free: queue.SimpleQueue[tuple[Path, Any]] = queue.SimpleQueue()
+    trials = [replace(job, verdicts=dict(job.verdicts)) for job in worked]
 
     def run(job: Job) -> None:
         runner = free.get()
         try:
-            _run(job, *runner, confined=settings.confined and job not in worked)
+            _run(job, *runner, settings.confined and job not in worked)
         finally:
             free.put(runner)
 
@@ -91,4 +93,9 @@ def run_jobs(worked: list[Job], jobs: list[Job], settings: Settings) -> None:
             stack.callback(runner[1].stdin.close)  # After Ctrl-C, this ends its run at once.
             free.put(runner)
         list(pool.map(run, worked))
+        list(pool.map(run, trials))
+        for job, trial in zip(worked, trials, strict=True):
+            for name, result in trial.verdicts.items():
+                if job.verdicts[name] and not result and "timed out" not in result.message:
+                    raise ValueError(f"The worked solution fails when it is confined. {result}")
         list(tqdm(pool.map(run, jobs), "Grading", len(jobs), leave=False, disable=None))

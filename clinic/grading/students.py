@@ -56,8 +56,8 @@ def _by_system(kind: str, files: list[File], roster: list[Student]) -> Sent:
         if str(file) == ".txt" and (receipt := RECEIPT.search(replace(file, size=999).read())):
             names[id], file.parts = receipt[1].decode(errors="replace"), ("",)
         sent[match["name"], id].append(file)
-    senders = (Student(name or names.get(id, id), {kind: id} if id else {}) for name, id in sent)
-    return dict(zip(senders, sent.values(), strict=True))
+    real = {id: {kind: id} for _, id in sent if id and not id.startswith("anon_")}
+    return {Student(n or names.get(id, id), real.get(id, {})): sent[n, id] for n, id in sent}
 
 
 def _by_folder(files: list[File], roster: list[Student]) -> Sent:

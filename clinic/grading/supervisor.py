@@ -16,7 +16,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections import Counter
+from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -63,13 +63,12 @@ def _child(folder: Path, home: Path, stopped: dict[str, str], is_confined: bool)
     if is_confined:
         confinement.confine(home)
     os.environ.update(HOME=str(home), USERPROFILE=str(home), TMPDIR=tempfile.tempdir)
-    for stream, file in enumerate([os.devnull, home / ".output", home / ".output"]):
+    for stream, file in enumerate([Path(os.devnull), home / ".output", home / ".output"]):
         os.dup2(os.open(file, os.O_RDWR | os.O_CREAT | os.O_APPEND), stream)
     random.seed(0)
     np.random.seed(0)
     # However a notebook reaches `check`, it ends here, with the instructor's checks.
     Exercise.judge_in_time = lambda e, answer, _=None: run.judge(e.name, answer)  # type: ignore
-    run.shell.ask_exit = sys.exit
     run.grade()
     run.timed("end", 1, os._exit, 0)  # An answer may have left a thread running.
 
@@ -90,26 +89,27 @@ def _usage(home: Path) -> tuple[float, bool, int, int]:
 
 def _watch(child: Any, folder: Path, home: Path, left: float) -> tuple[str, str, float]:
     """Wait for a run. Returns its last step, what stopped it, and the seconds that are left."""
-    spent: Counter[str] = Counter()
-    start, limit, step, before, reason = "", "600", "start", 0.0, ""
+    spent: dict[str, float] = defaultdict(float)  # by the moment at which a step started
+    start, limit, step, before, reason = "", 600.0, "start", 0.0, ""
     megabytes, shared = _prepare(folder)[0]["megabytes"], psutil.Process().memory_info().rss
     while not reason and not GRADER_GONE.is_set():
         multiprocessing.connection.wait([child.sentinel], TICK)
         status, (seconds, ready, memory, written) = child.exitcode, _usage(home)
         with suppress(IndexError, ValueError):
-            start, limit, step = (folder / "steps").read_text().split("\n")[-2].split(" ", 2)
+            start, allowed, step = (folder / "steps").read_text().split("\n")[-2].split(" ", 2)
+            limit = float(allowed)
         # Sleeping counts as computing does. Waiting for a busy machine does not.
         spent[start] += max(seconds - before, 0) or (0 if ready else TICK)
         before = seconds
         if status is not None:
             reason = f"It {'crashed' if status < 0 else 'ended'} Python (exit status {status})."
-        elif spent[start] > float(limit) or spent.total() > left:
-            reason = f"It timed out after {float(limit):g} s. Does a loop never end?"
+        elif spent[start] > limit or sum(spent.values()) > left:
+            reason = f"It timed out after {limit:g} s. Does a loop never end?"
         elif memory - shared > megabytes * 1e6:
             reason = f"It used more than {megabytes:g} MB of memory."
         elif written > MOST_OUTPUT * 1e6:
             reason = f"It printed or wrote more than {MOST_OUTPUT} MB of output."
-    return step, reason, left - spent.total()
+    return step, reason, left - sum(spent.values())
 
 
 def _supervise(folder: Path, is_confined: bool) -> None:

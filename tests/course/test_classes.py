@@ -105,6 +105,11 @@ def test_with_a_typed_roster_the_copy_settles_what_the_name_cannot(tmp_path):
     assert who(write(tmp_path, handed_in), *roster) == expected | {"Bo Yu": 0, "Yu Bo": 0}
 
 
+def test_an_anonymous_download_is_matched_by_its_copies(tmp_path):
+    write(tmp_path, {f"anon_x{n}_9_a.ipynb": copy_of(name="A", canvas=n) for n in "12"})
+    assert who(tmp_path, *(Student("A", {"canvas": n}) for n in "12")) == {"A (1)": 1, "A (2)": 1}
+
+
 def test_moodles_numbers_may_be_those_of_another_assignment(tmp_path):
     roster = [Student("Ann Lee", {"moodle": n, "email": n}) for n in "12"]
     folder = "Ann Lee_{}_assignsubmission_file/{}.ipynb".format

@@ -10,7 +10,16 @@ import pytest
 from clinic.cli import main
 from clinic.grading import confinement
 from helpers._paths import DATA
-from tests.course.handing_in import FIRST, grade_exam, needs_confinement, notebook, write
+from tests.course.handing_in import (
+    FIRST,
+    RIGHT,
+    START,
+    command,
+    grade_exam,
+    needs_confinement,
+    notebook,
+    write,
+)
 
 IMPORTS = "import asyncio, os, resource, shutil, socket, subprocess, sys, tempfile, pathlib"
 REFUSED = {
@@ -115,6 +124,16 @@ def test_without_confinement_only_the_flag_lets_code_run(tmp_path, monkeypatch, 
     assert not (tmp_path / "ran").exists()
     grade_exam(tmp_path, files, "--unconfined")
     assert (tmp_path / "ran").exists()
+
+
+@needs_confinement
+@pytest.mark.slow
+def test_a_check_that_confinement_would_break_stops_the_grading(tmp_path, capsys):
+    check = f"@exercise('{START}')\ndef majority_share(answer): open(__file__).close()"
+    write(tmp_path, {"c.py": f"from clinic.exercises import exercise\n{check}"})
+    write(tmp_path / "in", {f"{student}/a.ipynb": notebook(RIGHT) for student in "ab"})
+    assert main(command(tmp_path / "in", "--checks", tmp_path / "c.py")) == 2
+    assert "fails when it is confined" in capsys.readouterr().err
 
 
 @needs_confinement
