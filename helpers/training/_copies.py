@@ -4,6 +4,7 @@ import copy
 import enum
 import random
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -17,28 +18,30 @@ from helpers.backend import keras, tf
 
 LARGE = 100e6  # bytes; larger data are shared, and not copied
 STATEFUL = tf.Variable, random.Random, np.random.RandomState, np.random.Generator
-LEFT_OUT = {"build", "history", "_obj_reference_counts_dict", "_compiled_trainable_state"}
+LEFT_OUT = {"history", "_obj_reference_counts_dict", "_compiled_trainable_state"}
 OWN_STATE = {"ShuffleDatasetV3": "DummySeedGenerator", "CacheDatasetV2": "DummyMemoryCache"}
 
 
 @contextmanager
-def own_random_state(seed: int) -> Iterator[None]:
-    """Seed Python, NumPy, TensorFlow and Keras, and afterwards put their states back."""
+def isolated(seed: int) -> Iterator[None]:
+    """Seed Python, NumPy, TensorFlow and Keras, silence warnings, and then put everything back."""
     backend, eager = keras.src.backend, context()
     store = vars(backend).get("_SEED_GENERATOR") or backend.common.global_state.GLOBAL_STATE_TRACKER
     kept = random.getstate(), np.random.get_state(), vars(store).copy()
-    of_tensorflow = eager._seed, getattr(eager, "_rng", None)
+    of_tensorflow = eager._seed, getattr(eager, "_rng", None), tf.get_logger().disabled
     random.seed(seed)
     np.random.seed(seed)
     store.generator = store.global_seed_generator = None  # of Keras 2 and of Keras 3
     eager._seed, eager._rng = random.getrandbits(30), random.Random(seed)
+    tf.get_logger().disabled = True
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         random.setstate(kept[0])
         np.random.set_state(kept[1])
         vars(store).update({"generator": None, "global_seed_generator": None} | kept[2])
-        eager._seed, eager._rng = of_tensorflow
+        eager._seed, eager._rng, tf.get_logger().disabled = of_tensorflow
 
 
 def copy_keras(original: Any) -> Any:
@@ -54,7 +57,9 @@ def copy_keras(original: Any) -> Any:
         return made[id(value)]
 
     def fill(value: Any) -> None:
-        vars(twin(value)).update({k: twin(v) for k, v in vars(value).items() if k not in LEFT_OUT})
+        own = vars(twin(value))  # `__new__` has tied some methods to the twin. Keep those.
+        skipped = LEFT_OUT | {name for name in own if callable(own[name])}
+        own.update({name: twin(part) for name, part in vars(value).items() if name not in skipped})
 
     twin(original)
     for node in nodes:
@@ -71,8 +76,8 @@ def _is_of_keras(value: Any) -> bool:
 
 def _copy_or_blank(value: Any, twin: Any) -> Any:
     kind = type(value)
-    if isinstance(value, STATEFUL):
-        return copy.deepcopy(value)
+    if isinstance(value, STATEFUL):  # Under mixed precision, Keras 2 wraps its variables.
+        return kind(twin(value._variable)) if "Cast" in kind.__name__ else copy.deepcopy(value)
     if isinstance(value, np.ndarray):  # A large one becomes a read-only view.
         return value.copy() if value.nbytes < LARGE else np.broadcast_to(value, value.shape)
     if isinstance(value, dict):

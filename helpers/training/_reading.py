@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from heapq import nsmallest
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ class Examples(NamedTuple):
     weights: Any = ()
 
     def take(self, rows: Any) -> "Examples":
-        return each(lambda part: _array(getattr(part, "iloc", part)[rows]), self)
+        return each(lambda part: _array(_rows(rows, part)), self)
 
 
 def size(examples: Examples) -> int:
@@ -37,6 +38,8 @@ def size(examples: Examples) -> int:
 
 def tidy(part: Any) -> Any:
     """A list may hold several inputs, or be one array that was typed out."""
+    if isinstance(part, tf.RaggedTensor | tf.SparseTensor):
+        raise ValueError("examine cannot sample ragged or sparse tensors. Make them dense first.")
     if isinstance(part, dict):
         return {name: tidy(value) for name, value in part.items()}
     if isinstance(part, list | tuple) and part and getattr(part[0], "shape", ()) != ():
@@ -44,10 +47,27 @@ def tidy(part: Any) -> Any:
     return () if part is None else np.array(part) if isinstance(part, list | tf.Tensor) else part
 
 
+def _rows(rows: Any, part: Any) -> Any:
+    return getattr(part, "iloc", part)[rows]
+
+
 def _array(part: Any) -> np.ndarray:
     array = part.toarray() if hasattr(part, "toarray") else np.asarray(part)
     kind = np.float32 if array.dtype.kind in "fO" else array.dtype
     return array.astype(object if isinstance(array.flat[0], str | bytes) else kind)
+
+
+def split(x: Any, y: Any, weights: Any, held: Any, share: float) -> tuple[Any, Any]:
+    """The training and the validation data, each as `Examples` or as a source of batches."""
+    held = Examples(*map(tidy, held)) if isinstance(held, list | tuple) else held
+    if isinstance(x, tf.data.Dataset | keras.utils.Sequence | Iterator):
+        if y is not None or weights is not None or share:
+            raise ValueError("Batches bring their own `y` and weights, and cannot be split.")
+        return x, held
+    data = Examples(*map(tidy, (x, y, weights)))
+    cut = int(size(data) * (1 - share)) if held is None else size(data)
+    parts = (each(partial(_rows, rows), data) for rows in (slice(cut), slice(cut, None)))
+    return (next(parts), next(parts)) if cut < size(data) else (data, held)
 
 
 def epochs_of(data: Any, seed: int, shuffle: bool = False) -> Iterator[Iterator[Examples]]:
@@ -79,11 +99,11 @@ class Pass:
             raise ValueError("The data gave no batches. Is a generator behind them used up?")
         self.batch_size, self.whole = size(first), True
         room = KEPT_BYTES * size(first) / sum(part.nbytes for part in flatten(first))
-        rows = self._rows(islice(chain([first], batches), steps and steps * epochs), seed, steps)
+        rows = self._read(islice(chain([first], batches), steps and steps * epochs), seed, steps)
         _, self.places, kept = zip(*nsmallest(int(np.clip(room, 128, KEPT)), rows), strict=True)
         self.sample = tf.nest.pack_sequence_as(first, list(map(_stack, zip(*kept, strict=True))))
 
-    def _rows(self, batches: Iterator[Examples], seed: int, steps: Any) -> Iterator[Any]:
+    def _read(self, batches: Iterator[Examples], seed: int, steps: Any) -> Iterator[Any]:
         repeats, count, asked = Counter[int](), 0, time.perf_counter()
         for batch in batches:
             self.waits.append(time.perf_counter() - asked)
@@ -99,6 +119,29 @@ class Pass:
             if not self.whole:
                 return
             asked = time.perf_counter()
+
+
+class Feed(Pass):
+    """A first pass over the training data, the start of a second, and two over the validation."""
+
+    def __init__(self, data: Any, batch: int, steps: Any, epochs: int, shuffle: bool, seed: int):
+        passes, is_arrays = epochs_of(data, seed, shuffle), isinstance(data, Examples)
+        super().__init__(next(passes), seed, None if is_arrays else steps, epochs)
+        self.source, self.seed, self.is_shuffled = data, seed, is_arrays and shuffle
+        self.again = None if is_arrays else Pass(next(passes), seed, 20)
+        self.batch_size = batch if is_arrays else self.batch_size
+        count = size(data) if is_arrays else len(self.hashes)
+        self.steps = epochs * (steps or -(-count // self.batch_size))
+
+    def weigh(self, class_weight: dict[int, float]) -> None:
+        x, y, given = self.sample
+        labels = y.argmax(1) if y[0].size > 1 else y.ravel()
+        weights = np.float32([class_weight.get(int(label), 1) for label in labels])
+        self.sample = Examples(x, y, weights * given if len(given) else weights)
+
+    def read_validation(self, data: Any, steps: int | None) -> None:
+        passes = [] if data is None else islice(epochs_of(data, self.seed), 2)
+        self.validation = [Pass(batches, self.seed, steps) for batches in passes]
 
 
 def is_finite(values: np.ndarray) -> bool:

@@ -22,28 +22,30 @@ def layers_of(model: keras.Model) -> list[Any]:
 
 
 def watch(model: keras.Model, x: Any) -> tuple[Any, list[Call]]:
-    """The outputs in training mode, and what went into and came out of each layer, in order."""
+    """The outputs, and what went into and came out of each layer, in order."""
     model, calls = copy_keras(model), []
 
     def record(place: int, layer: Any, call: Any, *args: Any, **named: Any) -> Any:
+        if hasattr(layer, "moving_mean") and "training" in named:
+            named["training"] = True  # Normalise as in training, but drop nothing at random.
         ends = flatten([args, named])[0], flatten(result := call(*args, **named))[0]
         if all(tf.is_tensor(end) and hasattr(end, "numpy") for end in ends):
             calls.append(Call(layer, np.asarray(ends[0]), np.asarray(ends[1]), place))
         return result
 
     for place, layer in enumerate(layers_of(model)):
-        if isinstance(layer, keras.layers.RNN) or not layers_of(layer):
+        if hasattr(layer, "cell") or not layers_of(layer) and not hasattr(layer, "state_size"):
             vars(layer)["call"] = partial(record, place, layer, layer.call)
-    return each(np.asarray, model(each(tf.constant, x), training=True)), calls
+    return each(np.asarray, model(each(tf.constant, x), training=False)), calls
 
 
 def loss_of(model: keras.Model, batch: Examples, outputs: Any) -> tf.Tensor:
     """The loss that was given to `compile`, without the penalties on weights."""
     y, outputs, weights = each(tf.convert_to_tensor, (batch.y, outputs, batch.weights))
-    loss = model.loss and (getattr(model, "_compile_loss", None) or model.compiled_loss)
-    return tf.reduce_mean(
-        loss(y, outputs, weights if flatten(weights) else None) if loss else np.nan
-    )
+    if not getattr(model, "loss", None):
+        return tf.constant(np.nan)
+    loss = getattr(model, "_compile_loss", None) or model.compiled_loss
+    return tf.reduce_mean(loss(y, outputs, weights if flatten(weights) else None))
 
 
 def predict(model: keras.Model, training: bool, batch: Examples) -> tuple[tf.Tensor, Any]:
@@ -80,9 +82,7 @@ class Trainer:
     def __init__(self, model: keras.Model, learns: bool, steps: int) -> None:
         self.model, self.rates, self.start = model, [], {}
         self.step = model.train_step if learns else model.test_step
-        for name in [
-            name for name, part in vars(model).items() if hasattr(part, "apply_gradients")
-        ]:
+        for name in [key for key, part in vars(model).items() if hasattr(part, "apply_gradients")]:
             old = getattr(vars(model)[name], "inner_optimizer", vars(model)[name])
             self.rates.append(rate := Rate(old, steps))
             vars(old)["_learning_rate"] = 0.0  # The user's schedule may have no `get_config`.
@@ -108,6 +108,7 @@ class Trainer:
             self.start = {variable.ref(): variable.numpy() for variable in traced.variables}
         for variable, value in self.start.items():
             variable.deref().assign(value)
+        self.model.reset_metrics()
         for rate in self.rates:
             rate.peak.assign(peak or rate.top)
             rate.pace.assign(pace)

@@ -21,85 +21,93 @@ def classes_of(lab: Lab, y: Any) -> np.ndarray:
     return targets.argmax(1) if targets[0].size > 1 else targets.ravel().astype(int)
 
 
-def not_shuffled(lab: Lab, data: Pass) -> Iterator[Cause]:
+def not_shuffled(lab: Lab) -> Iterator[Cause]:
     """Do neighbours have like targets? Then train in that order, and in a random one."""
+    if lab.feed.is_shuffled:  # by `fit`
+        return
     if not lab.targets or lab.stateful or size(lab.sample) < 64:
         raise Skipped("it needs 64 examples with targets, and a model that is not stateful")
-    order, classes = np.argsort(data.places), classes_of(lab, lab.sample.y)
+    order, classes = np.argsort(lab.feed.places), classes_of(lab, lab.sample.y)
     y = np.equal.outer(classes, np.unique(classes)) if len(classes) else flatten(lab.sample.y)[0]
     spreads = [block.var(0, ddof=1).mean() for block in np.array_split(y[order], len(y) // 16)]
     if (alike := 1 - np.mean(spreads) / y.var(0).mean()) > 0.1:
         before = lab.run(rows=tuple(order[order < len(lab.rows)]), shuffle=False)
         fact = f"the place in the epoch explains {alike:.0%} of the variance of the targets"
-        if helps(before, lab.run()) or len(classes) and alike > 0.3:
-            yield cause("not-shuffled", [fact], **{"without": before, "with": lab.run()})
+        if helps(before, lab.as_given) or len(classes) and alike > 0.3:
+            yield cause("not-shuffled", [fact], **{"without": before, "with": lab.as_given})
 
 
-def same_every_epoch(dataset: Any, first: Pass, second: Pass) -> Iterator[Cause]:
-    """Is a random step before a `cache`? A shuffle there is harmless if another one follows."""
-    if not hasattr(dataset, "element_spec"):
-        raise Skipped("it cannot look inside a Sequence")
-    cached = [s for cache in stages(dataset) if "Cache" in str(cache) for s in stages(cache)]
-    graphs = [f.function.graph.as_graph_def() for stage in cached for f in stage._functions()]
+def random_operations(parts: list[Any]) -> set[str]:
+    graphs = [f.function.graph.as_graph_def() for stage in parts for f in stage._functions()]
     bodies = [g.node for g in graphs] + [f.node_def for g in graphs for f in g.library.function]
-    random = {node.op for body in bodies for node in body if "Random" in node.op}
-    facts = [f"{name} runs before `cache`" for name in sorted(random)]
-    once = any(not getattr(stage, "_reshuffle_each_iteration", True) for stage in stages(dataset))
-    is_split = any(
-        word in str(stages(dataset)) for word in ("Take", "Skip")
-    )  # `once` is right there.
-    if "Shuffle" in str(cached) or once and not is_split:
-        if first.hashes[: len(second.hashes)] == second.hashes:
-            facts.append("the data are shuffled, but two epochs came in the same order")
-    yield from [cause("same-every-epoch", facts)] if facts else []
+    return {node.op for body in bodies for node in body if "Random" in node.op}
 
 
-def input_bound(lab: Lab, first: Pass, second: Pass) -> Iterator[Cause]:
+def same_every_epoch(lab: Lab) -> Iterator[Cause]:
+    """Is a random step before a `cache`? Does a random step give the same in a second pass?"""
+    if not lab.feed.again or not hasattr(lab.feed.source, "element_spec"):
+        raise Skipped("it looks inside a tf.data.Dataset, and these data are not one")
+    parts, first, second = stages(lab.feed.source), lab.feed.hashes, lab.feed.again.hashes
+    cached = [stage for cache in parts if "Cache" in str(cache) for stage in stages(cache)]
+    once = any(not getattr(stage, "_reshuffle_each_iteration", True) for stage in parts)
+    once = once and "Take" not in str(parts) and "Skip" not in str(parts)  # A split needs it.
+    if names := random_operations(cached):
+        yield cause("same-every-epoch", [f"{min(names)} runs before `cache`"])
+    elif ("Shuffle" in str(cached) or once) and first[: len(second)] == second:
+        yield cause("same-every-epoch", ["the data are shuffled, but two epochs had one order"])
+    elif random_operations(parts) and {*second} <= {*first} and len({*first}) > 0.95 * len(first):
+        yield cause("same-every-epoch", ["`map` is random, but a second epoch had nothing new"])
+
+
+def input_bound(lab: Lab) -> Iterator[Cause]:
     """Compare the wait for a batch with a step on a batch that is in memory."""
-    wait = 1000 * min(np.mean(one.waits[1:] or 0) for one in (first, second))
-    step = 1000 * lab.run().seconds * first.batch_size / lab.batch_size
+    if not lab.feed.again:
+        raise Skipped("arrays have no input pipeline")
+    wait = 1000 * min(np.mean(one.waits[1:] or 0) for one in (lab.feed, lab.feed.again))
+    step = 1000 * lab.as_given.seconds * lab.feed.batch_size / lab.batch_size
     if wait > 2 * step + 4:
         yield cause("input-bound", [f"a batch takes {wait:.0f} ms, and a step {step:.1f} ms"])
 
 
-def leak(data: Pass, *checks: Pass) -> Iterator[Cause]:
+def validation_of(lab: Lab) -> list[Pass]:
+    if not lab.feed.validation:
+        raise Skipped("there are no validation data")
+    return lab.feed.validation
+
+
+def leak(lab: Lab) -> Iterator[Cause]:
     """Count shared inputs. Discrete data repeat by chance, as often as within the training set."""
-    held = {known for check in checks for known in check.hashes}
-    chance = 1 - list(Counter(data.hashes).values()).count(1) / len(data.hashes)
-    x = np.array(
-        [
-            np.hstack([part[i, ...].ravel() for part in flatten(data.sample.x)])
-            for i in range(min(50, size(data.sample)))
-        ]
-    )
-    is_rich = len(set(x[0])) >= 24 or sum(len(set(column)) > 40 for column in x.T[:50]) > 1
-    shared, expected = (
-        len(held & {*data.hashes}),
-        0 if is_rich and chance < 0.9 else len(held) * chance,
-    )
+    held, trained = {*validation_of(lab)[0].hashes, *validation_of(lab)[1].hashes}, lab.feed.hashes
+    chance = 1 - list(Counter(trained).values()).count(1) / len(trained)
+    x = np.hstack([part.reshape(len(part), -1) for part in flatten(lab.seen.x)])
+    is_continuous = len(set(x[0])) >= 24 or sum(len(set(values)) > 50 for values in x.T) > 1
+    expected = 0 if is_continuous and chance < 0.9 else len(held) * chance
+    shared = len(held.intersection(trained))
     if len(held) >= 16 and shared > expected + 3 * expected**0.5 + max(2, len(held) / 100):
         fact = f"{shared:,} of {len(held):,} are in both sets, and chance explains {expected:.0f}"
         yield cause("leak", [fact], level="error")
-    elif not data.whole:
-        raise Skipped(f"only {len(data.hashes):,} training examples were read, and they had none")
+    elif not lab.feed.whole:
+        raise Skipped(f"only {len(trained):,} training examples were read, and they had none")
 
 
-def moving_validation(first: Pass, second: Pass) -> Iterator[Cause]:
+def moving_validation(lab: Lab) -> Iterator[Cause]:
     """Read the validation data twice, and compare."""
+    first, second = validation_of(lab)
     if (new := len({*second.hashes} - {*first.hashes}) / len(second.hashes)) > 0.1:
         if not (first.whole and second.whole):
             raise Skipped("the validation data are too large to read twice")
         yield cause("moving-validation", [f"{new:.0%} of a second pass was new"], level="error")
 
 
-def validation_mismatch(lab: Lab, check: Pass) -> Iterator[Cause]:
+def validation_mismatch(lab: Lab) -> Iterator[Cause]:
     """Are classes missing on one side? Does the model do far better on rescaled inputs?"""
-    ours, theirs, facts = classes_of(lab, lab.sample.y), classes_of(lab, check.sample.y), []
+    held, run = validation_of(lab)[0].sample, lab.as_given
+    ours, theirs, facts = classes_of(lab, lab.sample.y), classes_of(lab, held.y), []
     for name, a, b in ("training", theirs, ours), ("validation", ours, theirs):
         missing = [int(c) for c in np.setdiff1d(a, b) if np.mean(a == c) * min(len(a), len(b)) >= 8]
         if np.isin(a, missing).mean() > 0.08:
             facts.append(f"the {name} data have no example of the classes {missing}")
-    for old, new in zip(flatten(lab.sample[:2]), flatten(check.sample[:2]), strict=True):
+    for old, new in zip(flatten(lab.sample[:2]), flatten(held[:2]), strict=True):
         if new.dtype == object or not old.std() * new.std() > 0:
             continue
         ratio, shift = np.log10(new.std() / old.std()), (new.mean() - old.mean()) / old.std()
@@ -109,10 +117,11 @@ def validation_mismatch(lab: Lab, check: Pass) -> Iterator[Cause]:
         if abs(ratio) > 1.3:
             facts.append(fact)
         elif is_input and (abs(ratio) > 0.17 or abs(shift) > 0.5):
-            scaled = swap(new, (new - new.mean()) / 10**ratio + old.mean())(check.sample)
-            before, after = (
-                lab.score(lab.run(), d, range(len(new))) for d in (check.sample, scaled)
-            )
+            scaled = swap(new, (new - new.mean()) / 10**ratio + old.mean())(held)
+            before, after = (lab.score(run, data, range(len(new))) for data in (held, scaled))
             if far_better(before.left, after.left):
                 facts += [fact, f"as given: {before}", f"rescaled: {after}"]
     yield from [cause("validation-mismatch", facts)] if facts else []
+
+
+ALL = [not_shuffled, same_every_epoch, leak, moving_validation, validation_mismatch, input_bound]

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.special import logit
 
 from helpers.backend import keras, tf
 from helpers.training._copies import copy_keras
-from helpers.training._reading import Examples, each, flatten, size
+from helpers.training._reading import Examples, Feed, each, flatten, size
 from helpers.training._trainer import Trainer, gradients_of, layers_of, loss_of, predict, watch
 
 CHUNK, FEWEST_STEPS, USUAL_STEPS, MOST_STEPS = 10, 40, 200, 3_000
@@ -85,9 +85,13 @@ def compare(targets: np.ndarray, outputs: np.ndarray) -> tuple[float, float]:
 
 
 class Lab:
-    def __init__(self, model: Any, sample: Examples, batch_size: int, steps: int, seed: int):
-        self.model, self.seed = copy_keras(model), seed
+    def __init__(self, model: keras.Model, feed: Feed, seed: int) -> None:
+        self.model, self.feed, self.seed, self.tune = copy_keras(model), feed, seed, True
+        sample, batch_size, steps = feed.sample, feed.batch_size, feed.steps
         self.user_steps = steps if steps < CHUNK else steps // CHUNK * CHUNK
+        for given, own in zip(layers_of(model), layers_of(self.model), strict=True):
+            if keras.__version__ < "3":  # It trains the layers that were trainable at `compile`.
+                own._trainable = model._compiled_trainable_state.get(given, given.trainable)
         self.sample = each(lambda part: np.nan_to_num(part, posinf=0, neginf=0), sample)
         self.own_step = type(model).train_step is not keras.Model.train_step
         self.stateful = any(getattr(layer, "stateful", False) for layer in layers_of(model))
@@ -114,7 +118,7 @@ class Lab:
         self.probe = min(len(self.rows), max(128, self.affordable() * self.batch_size // 10), 1000)
         self.remedies: list[Remedy] = []  # first all that are suspected, then those that are proved
         self.trainer, self.run = cache(self._trainer), cache(self._run)
-        self.rate = self.trainer().rates[0].top
+        self.rate, self.as_given = self.trainer().rates[0].top, self.run()
 
     def affordable(self) -> int:
         """How many steps fit in a run."""
@@ -160,6 +164,7 @@ class Lab:
             if done in {len(chunks) * share // 20 for share in (1, 5, 16, 20)}:
                 parts = np.sort(rows), self.held_rows if len(self.held_rows) else rows
                 scores.append([self.score(trainer, data, part, curve) for part in parts])
+                trainer.model.reset_metrics()  # Scoring has added to the loss that Keras 2 logs.
         trained, held = np.nan_to_num(scores, nan=np.inf, posinf=np.inf).swapaxes(0, 1)
         last = Score(*trained[-2:].min(0))
         best = Score(*np.maximum(held.min(0), last)[:3], held[:, 3].max())
@@ -170,9 +175,12 @@ class Lab:
         if not self.targets:  # All that is known is the loss that the model logs.
             loss = np.mean(curve[-len(curve) // 10 :])
             return Score(loss, *[1 + (loss - curve[0]) / abs(curve[0])] * 2, np.inf)
-        batch = data.take(np.resize(rows, self.probe))
-        result = of.predict(batch) if isinstance(of, Trainer) else predict(of.model, False, batch)
-        loss, structure = each(np.asarray, result)
+        width = self.batch_size if self.stateful else self.probe  # Its batch size is fixed.
+        picked = np.resize(rows, (min(self.probe // width, 128) or 1, width))
+        call = of.predict if isinstance(of, Trainer) else partial(predict, of.model, False)
+        losses, parts = zip(*(call(data.take(part)) for part in picked), strict=True)
+        batch, loss = data.take(picked.ravel()), np.mean(losses)
+        structure = each(lambda *arrays: np.concatenate(arrays), *parts)
         outputs = flatten(structure)
         targets = list(map(encode, [flatten(batch.y)[i] for i in self.targets], outputs))
 

@@ -22,8 +22,10 @@ def activation_of(call: Call) -> str:
 
 
 def activate(calls: list[Call], function: Any, model: keras.Model) -> None:
-    for own in (vars(layers_of(model)[call.place]) for call in calls):
-        own["activation" if "activation" in own else "call"] = lambda x, **_: function(x)
+    for layer in (layers_of(model)[call.place] for call in calls):
+        own = vars(getattr(layer, "cell", layer))
+        own["activation" if "activation" in own else "call"] = lambda x, *_, **__: function(x)
+        vars(layer)["_could_use_gpu_kernel"] = False  # That kernel of Keras 2 always uses tanh.
 
 
 def bend(x: tf.Tensor) -> tf.Tensor:  # an activation that does not die
@@ -35,7 +37,7 @@ def head_of(lab: Lab, output: np.ndarray) -> Iterator[Call]:
     for call in reversed(lab.calls):
         if call.output.tobytes() == output.tobytes():
             yield call
-            if hasattr(call.layer, "kernel"):
+            if hasattr(call.layer, "kernel") or hasattr(call.layer, "cell"):
                 return
             output = call.input
 
@@ -193,16 +195,14 @@ def stuck_share(call: Call) -> float:
     units, name = call.output.reshape(-1, call.output.shape[-1]), activation_of(call)
     low, high = RANGES[name] if name in ("sigmoid", "tanh") else (-1e4, 1e4)
     alike = units.shape[1] > 1 and np.allclose(units, units[:, :1])
-    return max(
-        np.mean(units.std(0) < 2e-3),
-        1 - np.mean((units > low + 0.02) & (units < high - 0.02)),
-        alike,
-    )
+    saturated = np.mean((units < low + 0.02) | (units > high - 0.02))
+    return max(np.mean(units.std(0) < 2e-3), saturated, alike)
 
 
 def dead_units(lab: Lab, calls: list[Call] | None = None) -> Iterator[Remedy]:
     """Do most units of a layer ignore the input? Try fresh weights, or units that cannot die."""
-    active = [call for call in hidden(lab, calls or lab.calls) if activation_of(call) != "linear"]
+    units = [call for call in hidden(lab, calls or lab.calls) if not hasattr(call.layer, "cell")]
+    active = [call for call in units if activation_of(call) not in ("linear", "softmax")]
     dense = [call for call in lab.calls if hasattr(call.layer, "kernel") and call.layer.trainable]
     fresh = {c.place: keras.initializers.GlorotUniform()(c.layer.kernel.shape) for c in dense}
     odd = any(not 0.25 < np.std(c.layer.kernel) / np.std(fresh[c.place]) < 4 for c in dense)

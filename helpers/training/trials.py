@@ -25,9 +25,7 @@ class Cause(Finding):
     curves: dict[str, list[list[float]]]  # [step, loss] of each run, while the loss is finite
 
 
-def cause(
-    code: str, facts: list[str], advice: str = "", level: Any = "warning", **runs: Run
-) -> Cause:
+def cause(code: str, facts: Any, advice: str = "", level: Any = "warning", **runs: Run) -> Cause:
     curves = {}
     for name, run in runs.items():
         facts = [*facts, f"{name} the remedy: {run.trained}"]
@@ -39,9 +37,8 @@ def cause(
 
 def far_better(before: float, after: float, gain: float = 0.15) -> bool:
     """Half as much is left, or three times as much is learned."""
-    return before - after >= gain and (
-        after <= before / 2 or 1 - after >= max(3 - 3 * before, gain)
-    )
+    learned_more = 1 - after >= max(3 * (1 - before), gain)
+    return before - after >= gain and (after <= before / 2 or learned_more)
 
 
 def helps(before: Run, after: Run, code: str = "") -> bool:
@@ -99,16 +96,16 @@ def better_rate(lab: Lab, remedies: list[Remedy]) -> list[Remedy]:
     return sorted(tried, key=tried.__getitem__)[:1]
 
 
-def prove(lab: Lab, tune: bool) -> Iterator[Cause]:
+def remedies_and_rates(lab: Lab) -> Iterator[Cause]:
     """Try the suspected remedies and other rates, and report those that are needed."""
 
     def tuned(remedies: list[Remedy]) -> list[Remedy]:
-        is_tuned = not tune or any(remedy.rate for remedy in remedies)
+        is_tuned = not lab.tune or any(remedy.rate for remedy in remedies)
         return needed(lab, remedies if is_tuned else remedies + better_rate(lab, remedies))
 
     kept = tuned(tuned(lab.remedies))  # again, because a needless remedy may hide a wrong rate
-    if not kept and lab.calls and lab.run().trained.left > 0.4:  # Units may die during training.
-        kept = needed(lab, list(dead_units(lab, watch(lab.run().model, lab.seen.x)[1])))
+    if not kept and lab.calls and lab.as_given.trained.left > 0.4:  # Units may die during training.
+        kept = needed(lab, list(dead_units(lab, watch(lab.as_given.model, lab.seen.x)[1])))
     lab.remedies, proved = kept, dict.fromkeys(kept, kept)
     if not any(one.rate for one in kept) and not 1 / 20 < lab.rate / usual_rate(lab) < 20:
         alone = tuned([one for one in kept if one.certain])  # An odd rate may be a second cause.
@@ -130,20 +127,21 @@ def first_non_finite(lab: Lab, model: Any, batch: Examples) -> Iterator[str]:
             yield f"the gradient of {name}"
 
 
-def non_finite_data(lab: Lab, batch: Examples | None) -> Iterator[Cause]:
+def non_finite_data(lab: Lab) -> Iterator[Cause]:
     """A NaN in the data is a fault if it reaches the model. A loss may mask missing targets."""
-    if batch and (lab.own_step or any(first_non_finite(lab, lab.model, batch))):
-        name = next(
-            name for name in batch._fields if not all(map(is_finite, flatten(getattr(batch, name))))
-        )
-        place = np.argwhere(~np.isfinite(next(p for p in flatten(batch) if not is_finite(p))))[0]
-        fact = f"it is already in the data: in `{name}`, at {place[1:].tolist()} within an example"
-        yield cause("non-finite", [fact], "Fill in those values, or drop their rows.", "error")
+    for read in [lab.feed, *lab.feed.validation[:1]]:
+        if read.broken and (lab.own_step or any(first_non_finite(lab, lab.model, read.broken))):
+            part = next(part for part in flatten(read.broken) if not is_finite(part))
+            kind = "inputs" if any(part is x for x in flatten(read.broken.x)) else "targets"
+            place = np.argwhere(~np.isfinite(part))[0, 1:].tolist()
+            name = "training" if read is lab.feed else "validation"
+            fact = f"it is already in the {name} {kind}, at index {place} of an example"
+            yield cause("non-finite", [fact], "Fill in those values, or drop their rows.", "error")
 
 
 def non_finite(lab: Lab) -> Iterator[Cause]:
     """Train again, stop just before the loss is lost, and look inside the model."""
-    if not np.isfinite((run := lab.run()).curve[-1]):
+    if not np.isfinite((run := lab.as_given).curve[-1]):
         lost, places = int(np.isfinite(run.curve).argmin()), []
         for step in range(max(0, lost - 1), lost + 1):
             model = lab.run(steps=step).model if step else lab.model
@@ -156,7 +154,7 @@ def non_finite(lab: Lab) -> Iterator[Cause]:
 
 def inference_gap(lab: Lab) -> Iterator[Cause]:
     """Score the same examples in both modes. Try moving averages that move faster."""
-    if not lab.targets or not np.isfinite(lab.run().trained.loss):
+    if not lab.targets or not np.isfinite(lab.as_given.trained.loss):
         raise Skipped("it needs a finite loss, and one target for each output")
     momentum = round(min(0.9, 0.002 ** (1 / min(lab.steps, lab.user_steps))), 2)
 
@@ -189,3 +187,6 @@ def labels_unrelated(lab: Lab) -> Iterator[Cause]:
     facts = [f"held out, with these labels: {lab.run(*lab.remedies).held_out}"]
     facts += [f"held out, with shuffled labels: {lab.run(*lab.remedies, shuffled).held_out}"]
     yield cause("labels-unrelated", [*facts, f"on 16 memorised examples: {few.trained}"])
+
+
+ALL = [remedies_and_rates, non_finite, labels_unrelated, inference_gap]
