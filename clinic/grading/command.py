@@ -64,7 +64,8 @@ def grade(args: argparse.Namespace) -> int:
             f"There is nothing to grade in {args.folder}, which holds {seen or 'no file'}. Give a "
             "download from Canvas, Moodle or Blackboard, or each student a folder of their own."
         )
-    gradebook = args.gradebook and Gradebook(args.gradebook, lessons, args.column)
+    summary = args.out.with_name(f"{args.out.stem}-summary.txt")
+    gradebook = args.gradebook and Gradebook(args.gradebook, lessons, args.column, summary)
     if gradebook and args.out.with_name(gradebook.name).resolve() == args.gradebook.resolve():
         raise ValueError(f"The copy with the marks would replace {args.gradebook}. Rename it.")
     args.out.parent.mkdir(parents=True, exist_ok=True)

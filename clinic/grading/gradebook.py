@@ -25,7 +25,7 @@ def _put(row: Row, column: int, value: str) -> None:
 
 
 class Gradebook:
-    def __init__(self, path: Path, lessons: list[str], title: str | None) -> None:
+    def __init__(self, path: Path, lessons: list[str], title: str | None, summary: Path) -> None:
         self.name = f"gradebook{path.suffix or '.csv'}"  # of the copy
         self.rows, header, self.encoding = read_table(path)
         self.students = students_in(path, self.rows, header)
@@ -33,9 +33,12 @@ class Gradebook:
         titles = {at: " ".join(words(re.split(r" \[| \(\d+\)$", header[at])[0])) for at in most}
         # Without a title: the one that names a lesson, or the only one, or the only empty one.
         names = [" ".join(words(lesson)[1:] or [lesson]) for lesson in lessons]
-        names += [f"lesson 0?{lesson[:2].removeprefix('0')}" for lesson in lessons]
+        names += [f"lesson 0?{re.escape(lesson[:2].removeprefix('0'))}" for lesson in lessons]
         named = [at for at in most if re.search(rf"\b({'|'.join(names)})\b", titles[at])]
         empty = [at for at in most if all(number(r[at]) is None for r in self.students.values())]
+        earlier = summary.read_text("utf-8") if summary.exists() else ""
+        if any(repr(header[at]) in earlier for at in most if at not in empty):
+            empty = []  # The column that we filled last time is full, and these are later weeks'.
         chosen = named or [at for at in most if at in empty or len(most) == 1]
         if title:
             chosen = [at for at in most if words(title) in (words(titles[at]), words(header[at]))]

@@ -1,7 +1,7 @@
 """Grade a class: one mark for each student and exercise."""
 
 from collections import Counter, defaultdict
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from itertools import accumulate
 
 from clinic.exercises import Exercise, Result, solutions
@@ -36,7 +36,8 @@ def lessons_set(students: list[HandIn]) -> list[str]:
 def _notebooks(lesson: str, own: dict[str, Exercise], student: HandIn) -> list[File]:
     """A student's copies of a lesson, or else other notebooks that hold answers to it."""
     added = [f for f in student.files if any(f.adds(n) and not own[n].on_call for n in own)]
-    return ([f for f in student.files if f.manifest.lesson == lesson] or added)[-MOST_VERSIONS:]
+    copies = [file for file in student.files if file.manifest.lesson == lesson]
+    return sorted(copies or added, key=File.is_begun)[-MOST_VERSIONS:]
 
 
 def _exercises_set(lesson: str, own: dict[str, Exercise], copies: list[File]) -> list[Exercise]:
@@ -91,7 +92,7 @@ def mark_class(students: list[HandIn], known: dict[str, Exercise], settings: Set
         if settings.confined and len(held) > 1 and (code := solutions.code_cells(lesson)):
             example = File((), sources=code, course_cells=list(range(len(code))))
             warm_up.append(_job(example, asked[lesson], []))
-    if begun := [job for files in jobs.values() for file, job in files.items() if file.is_begun()]:
-        run_jobs(warm_up, begun, settings)
+    if begun := {job: key[1] for key in jobs for file, job in jobs[key].items() if file.is_begun()}:
+        run_jobs(warm_up, list(begun), replace(settings, lessons=sorted(set(begun.values()))))
     for student in students:
         student.marks = [m for n in asked for m in _best(jobs[student, n], asked[n])]

@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from clinic.cli import Run
+from clinic.copies import copies_in
 from clinic.exercises import all_exercises
 from clinic.grading import confinement, files, reports, runners, students
 from clinic.grading.marking import Mark, mark_class
@@ -49,6 +50,7 @@ def progress(args: argparse.Namespace) -> int:
         folder = Path()  # It may hold a patient, or lessons under other names.
     if not any(folder.glob("*.ipynb")):
         raise ValueError(f"There are no notebooks in {folder}. `clinic lab` writes them.")
+    copies_in(folder)  # This names any notebook that cannot be read.
     marks, following = progress_in(folder)
     for lesson, group in groupby(marks, key=lambda mark: mark.exercise.lesson):
         print(lesson)

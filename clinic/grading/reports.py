@@ -103,6 +103,7 @@ def report(students: list[HandIn], out: Path, notes: list[str], gradebook: Grade
         notes += gradebook.fill(whole, most)
         files[gradebook.name] = bytes(gradebook)
     graded = f"Graded {len(students)} students out of {most} points, on: {', '.join(lessons)}."
+    notes.sort(key=lambda note: ": Not graded: " in note)  # These matter least, and go last.
     text = "\n".join([graded, *map(results.printable, notes), ""])
     files[f"{out.stem}-summary.txt"] = text.encode()
     return text + "\n".join([*results.write(out, files, ours), f"The results are beside {out}."])

@@ -23,6 +23,7 @@ from clinic.grading.files import File
 PASSED_ON = r"PATH|HOME|LANG|LC_\w+|TZ|LD_LIBRARY_PATH|PYTHON(PATH|HOME)|(NUMBA|OPENBLAS)_\w+"
 SET = """CUDA_VISIBLE_DEVICES=-1 MPLBACKEND=agg PYTHONHASHSEED=0 PYTHONUTF8=1 TQDM_DISABLE=1
 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1"""
+SUPERVISOR = "from clinic.grading.supervisor import main; main()"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def _start(settings: Settings, stack: ExitStack) -> tuple[Path, Any]:
     passed_on = PASSED_ON if settings.confined else ".*"
     env = {name: value for name, value in os.environ.items() if re.fullmatch(passed_on, name)}
     env.update([word.partition("=")[::2] for word in SET.split()], IPYTHONDIR=folder)
-    command = [sys.executable, "-P", "-m", "clinic.grading.supervisor", folder]
+    command = [sys.executable, "-P", "-c", SUPERVISOR, folder]
     pipes: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": STDOUT, "bufsize": 0}
     process = Popen(command, env=env, start_new_session=True, **pipes)
     return Path(folder), stack.enter_context(process)

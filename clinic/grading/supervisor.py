@@ -63,8 +63,8 @@ def _child(folder: Path, home: Path, stopped: dict[str, str], is_confined: bool)
     if is_confined:
         confinement.confine(home)
     os.environ.update(HOME=str(home), USERPROFILE=str(home), TMPDIR=tempfile.tempdir)
-    for stream, file in enumerate([Path(os.devnull), home / ".output", home / ".output"]):
-        os.dup2(os.open(file, os.O_RDWR | os.O_CREAT | os.O_APPEND), stream)
+    for stream in (1, 2):
+        os.dup2(os.open(home / ".output", os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
     random.seed(0)
     np.random.seed(0)
     # However a notebook reaches `check`, it ends here, with the instructor's checks.
@@ -136,18 +136,21 @@ def _supervise(folder: Path, is_confined: bool) -> None:
         stopped[step] = reason
 
 
-def _listen() -> None:
-    while request := os.read(0, 1):
+def _listen(stdin: int) -> None:
+    while request := os.read(stdin, 1):
         REQUESTS.put(request)
     GRADER_GONE.set()
     REQUESTS.put(b"")
 
 
-if __name__ == "__main__":
-    threading.Thread(target=_listen, daemon=True).start()
+def main() -> None:
+    stdin = os.dup(0)  # No child may have it.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_listen, args=[stdin], daemon=True).start()
+    if LINUX:  # A process whose parent has gone becomes our child, so a daemon cannot hide.
+        ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        os.register_at_fork(after_in_child=lambda: os.dup2(0, stdin))
     try:
-        if LINUX:  # A process whose parent has gone becomes our child, so a daemon cannot hide.
-            ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         while request := REQUESTS.get():
             _supervise(Path(sys.argv[1]), is_confined=request == b"c")
             os.write(1, b"\ndone\n")

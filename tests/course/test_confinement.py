@@ -8,11 +8,12 @@ import sys
 import pytest
 
 from clinic.cli import main
-from clinic.grading import confinement
+from clinic.grading import confinement, runners
 from helpers._paths import DATA
 from tests.course.handing_in import (
     FIRST,
     RIGHT,
+    SECOND,
     START,
     command,
     grade_exam,
@@ -134,6 +135,16 @@ def test_a_check_that_confinement_would_break_stops_the_grading(tmp_path, capsys
     write(tmp_path / "in", {f"{student}/a.ipynb": notebook(RIGHT) for student in "ab"})
     assert main(command(tmp_path / "in", "--checks", tmp_path / "c.py")) == 2
     assert "fails when it is confined" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_notebooks_run_where_python_cannot_fork(tmp_path, monkeypatch):
+    """As on macOS and Windows, each run gets a new Python."""
+    start = "from clinic.grading import supervisor as s; s.LINUX = False; s.main()"
+    monkeypatch.setattr(runners, "SUPERVISOR", start)
+    files = {"a/a.ipynb": notebook("def first(): import time; time.sleep(99)", SECOND)}
+    marks = grade_exam(tmp_path, files, "--unconfined", "--timeout", 1)["a"]
+    assert "timed out" in marks["first"]["message"] and marks["second"]["points"] == "2"
 
 
 @needs_confinement

@@ -36,7 +36,7 @@ BLACKBOARD = (
 
 def filled(tmp_path, content, totals, most=5, title=None):
     (tmp_path / "export.csv").write_bytes(content)
-    gradebook = Gradebook(tmp_path / "export.csv", ["06_fast_windows"], title)
+    gradebook = Gradebook(tmp_path / "export.csv", ["06_fast_windows"], title, tmp_path / "said")
     said = " ".join(gradebook.fill(totals, most))
     return bytes(gradebook), said
 
@@ -77,6 +77,15 @@ def test_another_maximum_and_what_was_there_before_are_reported(tmp_path):
 def test_a_name_that_two_rows_have_fills_neither(tmp_path):
     written, said = filled(tmp_path, with_marks(MOODLE).encode(), {Student("Ann Lee"): 5})
     assert written == with_marks(MOODLE).encode() and "no row of the gradebook is clearly" in said
+
+
+def test_next_weeks_column_is_not_taken_once_this_weeks_is_full(tmp_path):
+    export, totals = "Student,ID,Section,A (1),B (2)\nAnn,1,X,{},{}", {Student("Ann"): 5}
+    written, said = filled(tmp_path, export.format("", 3).encode(), totals)
+    assert written.decode() == export.format(5, 3)
+    (tmp_path / "said").write_text(said)
+    with pytest.raises(ValueError, match="--column"):
+        filled(tmp_path, export.format(5, "").encode(), totals)
 
 
 def test_an_unclear_column_must_be_named(tmp_path):
