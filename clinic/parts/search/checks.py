@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Integral
 
+import numpy as np
+
 from clinic.exercises.calls import Failure, call
 from clinic.exercises.checking import Answer, exercise
-from clinic.parts.search.textbook import a_star_search, puct_choice
 from helpers.sokoban.levels import parse_level
 from helpers.sokoban.rules import DIRECTIONS, Level, live_squares, neighbour, step
 
@@ -47,10 +48,7 @@ def take_step(answer: Answer) -> None:
         if after:
             mistakes = {
                 "The player moved onto the box, but the box stayed.": (ahead, boxes),
-                "The box is in its new square, but still in its old one.": (
-                    ahead,
-                    boxes | {beyond},
-                ),
+                "The box is in its new square and in its old one.": (ahead, boxes | {beyond}),
                 "The box moved, but the player should follow it.": (player, after.boxes),
                 "Return the player first, then the boxes.": (after.boxes, after.player),
             }
@@ -60,13 +58,8 @@ def take_step(answer: Answer) -> None:
         if ahead in boxes:
             obstacle = "another box" if beyond in boxes else "a wall"
             problem = f"A box cannot be pushed into {obstacle}."
-        made.expect(
-            None,
-            {
-                "A blocked step should return None, not the same position.": (player, boxes),
-                problem: made.result,
-            },
-        )
+        unmoved = "A blocked step should return None, not the same position."
+        made.expect(None, {unmoved: (player, boxes), problem: made.result})
 
 
 @exercise(LESSON)
@@ -81,26 +74,19 @@ def dead_squares(answer: Answer) -> None:
     for level in rooms + [_random_room(rng) for _ in range(30)]:
         floor, goals = set(level.floor), set(level.goals)
         live = live_squares(level.floor, level.goals)
-
-        def blocked(r: int, c: int, level: Level = level) -> bool:
-            across, along = {(r, c - 1), (r, c + 1)}, {(r - 1, c), (r + 1, c)}
-            return not across <= level.floor and not along <= level.floor
-
-        corners = {square for square in floor if blocked(*square)}
+        across = {(r, c) for r, c in floor if {(r, c - 1), (r, c + 1)} <= floor}
+        corners = {(r, c) for r, c in floor - across if not {(r - 1, c), (r + 1, c)} <= floor}
         made = call(answer, floor=floor, goals=goals)
         made.require(isinstance(made.result, set | frozenset), "Return a set of squares.")
         made.require(not made.changed_its_input, "It changed a set it was given. Work on a copy.")
-        made.expect(
-            floor - live,
-            {
-                "Those are the live squares. Return the rest of the floor.": live,
-                "A pull needs two floor squares: one for the box, one for the player.": set(),
-                "A goal is never dead, even in a corner.": floor - live | corners,
-                "Those are only the corners. A square along a wall can be dead too.": corners
-                - goals,
-                "A box may need several pulls. Go on from each new square.": floor - goals,
-            },
-        )
+        mistakes = {
+            "Those are the live squares. Return the rest of the floor.": live,
+            "A pull needs two floor squares: one for the box, one for the player.": set(),
+            "A goal is never dead, even in a corner.": floor - live | corners,
+            "Those are only the corners. A square along a wall can be dead too.": corners - goals,
+            "A box may need several pulls. Go on from each new square.": floor - goals,
+        }
+        made.expect(floor - live, mistakes)
 
 
 @dataclass(frozen=True)
@@ -178,25 +164,19 @@ def _a_star_in_a_maze(answer: Answer, rng: random.Random) -> None:
 
 @exercise(LESSON, points=2)
 def a_star(answer: Answer) -> None:
-    # Each graph has one shortest way from S to G, or none, and an estimate for each place.
+    # Each graph has an estimate for each place, and one shortest way from S to G, or none.
     graphs = [
-        ({"S": "G"}, {"S": 1}),
-        ({"S": "AB", "A": "S", "B": "G"}, {"S": 2, "A": 2, "B": 1}),
-        ({"S": "A", "A": "SB", "B": "A"}, {"S": 1, "A": 1, "B": 1}),
-        ({"S": "AB", "A": "C", "B": "D", "C": "E", "D": "G"}, dict(S=3, A=4, B=2, C=3, D=1, E=2)),
-        (
-            {"S": "AB", "A": "C", "C": "D", "D": "E", "E": "G", "B": "F", "F": "G"},
-            dict(S=2, A=1, B=2, C=1, D=1, E=1, F=1),
-        ),
-        (
-            {"S": "AB", "A": "C", "C": "D", "B": "D", "D": "E", "E": "G"},
-            dict(S=2, A=1, B=3, C=1, D=2, E=1),
-        ),
+        ("SG", dict(S=1), "G"),
+        ("SAB AS BG", dict(S=2, A=2, B=1), "BG"),
+        ("SA ASB BA", dict(S=1, A=1, B=1), ""),
+        ("SAB AC BD CE DG", dict(S=3, A=4, B=2, C=3, D=1, E=2), "BDG"),
+        ("SAB AC CD DE EG BF FG", dict(S=2, A=1, B=2, C=1, D=1, E=1, F=1), "BFG"),
+        ("SAB AC CD BD DE EG", dict(S=2, A=1, B=3, C=1, D=2, E=1), "BDEG"),
     ]
-    for roads, estimates in graphs:
+    for roads, estimates, way in graphs:  # "SAB" means that roads lead from S to A and to B.
         estimate = _Lookup({**estimates, "G": 0}.__getitem__, str(estimates))
-        successors, needed, start = _Roads(roads), _Roads(roads), _Place("S")
-        best = a_star_search(start, needed, lambda place: bool(_AT_G(place)), estimate)
+        successors = _Roads({road[0]: road[1:] for road in roads.split()})
+        start, best = _Place("S"), list(way) or None
         made = call(answer, start=start, successors=successors, is_goal=_AT_G, estimate=estimate)
         if best and isinstance(made.result, list | tuple) and made.result:
             made.require(isinstance(made.result[0], str), "Return the moves, not the states.", best)
@@ -211,9 +191,8 @@ def a_star(answer: Answer) -> None:
             not (estimates.get("A") == 4 and "A" in successors.expanded),
             "The way is right, but the estimate rules A out and you expanded it all the same.",
         )
-    arrived = call(
-        answer, start=_Place("G"), successors=_Roads({}), is_goal=_AT_G, estimate=estimate
-    )
+    start = _Place("G")
+    arrived = call(answer, start=start, successors=_Roads({}), is_goal=_AT_G, estimate=estimate)
     arrived.expect([], {"The start is a goal, so the answer is an empty list.": None})
     for seed in range(25):
         _a_star_in_a_maze(answer, random.Random(seed))
@@ -241,7 +220,9 @@ def choose_child(answer: Answer) -> None:
     otherwise = "Another child has a higher score. Compare each term with the formula."
     for i, (priors, visits, totals, c) in enumerate(cases):
         made = call(answer, priors=priors, visits=visits, totals=totals, c=c)
-        best = puct_choice(priors, visits, totals, c)
+        n = np.array(visits)
+        bonus = c * np.array(priors) * np.sqrt(1 + n.sum()) / (1 + n)
+        best = int(np.argmax(totals / n.clip(1) + bonus))
         is_index = isinstance(made.result, Integral) and 0 <= int(made.result) < len(priors)
         made.require(is_index, "Return the child's index.", best)
         made.require(made.result == best, hints[i] if i < len(hints) else otherwise, best)

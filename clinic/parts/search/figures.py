@@ -5,7 +5,6 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
@@ -14,10 +13,11 @@ from helpers.sokoban.drawing import draw_level
 from helpers.sokoban.rules import Level
 
 GLYPHS = {"l": "←", "u": "↑", "r": "→", "d": "↓"}
+LABEL: Any = {"textcoords": "offset points", "bbox": dict(fc="white", alpha=0.8, lw=0, pad=0.5)}
 
 
 def panels(title: str, levels: Mapping[str, Level], **drawn: Sequence[Any]) -> None:
-    """Levels side by side under their captions. A keyword of `draw_level` takes a value a level."""
+    """Levels side by side under their captions. A keyword of `draw_level` takes a list."""
     figure, axes = plt.subplots(1, len(levels), figsize=(8, 2.9), squeeze=False)
     for i, (caption, level) in enumerate(levels.items()):
         draw_level(axes[0, i], level, title=caption, **{k: v[i] for k, v in drawn.items()})
@@ -63,7 +63,8 @@ def tree(title: str, root: Any, is_lost: Callable[[Level], bool]) -> None:
             width = 0.4 + 7 * child.visits / root.visits
             ax.plot([x, below], [depth, depth + 1], color="#B8B8B8", linewidth=width, zorder=1)
             if node is root:
-                _label(ax, below, f"{names[box]}{GLYPHS[direction]}\n{child.visits}")
+                label = f"{names[box]}{GLYPHS[direction]}\n{child.visits}"
+                ax.annotate(label, (below, 1), (0, 9), ha="center", size=8, **LABEL)
         kind = "solved" if node.level.solved else "lost" if is_lost(node.level) else "undecided"
         size = (90 if kind == "solved" else 22) + 260 * node.visits / root.visits
         ax.scatter(x, depth, size, colours[kind], marker=markers[kind], linewidths=0, zorder=2)
@@ -79,11 +80,6 @@ def tree(title: str, root: Any, is_lost: Callable[[Level], bool]) -> None:
     keys = [Line2D([], [], ls="", ms=9, marker=markers[k], color=colours[k]) for k in colours]
     ax.legend(keys, colours, ncols=3, loc="upper center", bbox_to_anchor=(0.5, 0))
     figure.suptitle(title)
-
-
-def _label(ax: Axes, x: float, text: str) -> None:
-    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}
-    ax.annotate(text, (x, 1), (0, 9), textcoords="offset points", ha="center", bbox=backing, size=8)
 
 
 def outcomes(title: str, games: Mapping[str, Sequence[str]]) -> None:
@@ -104,7 +100,7 @@ def outcomes(title: str, games: Mapping[str, Sequence[str]]) -> None:
 
 
 def ladder(title: str, rates: Mapping[str, float], simulations: int) -> None:
-    """Simulations a second on each rung, and the time that `simulations` of them would take."""
+    """Simulations per second on each rung, and the time that `simulations` of them would take."""
     _, ax = plt.subplots(figsize=(8, 3.2))
     colours = [RED, *[GREY] * (len(rates) - 2), BLUE]
     bars = ax.barh(list(rates), list(rates.values()), color=colours)
@@ -114,5 +110,5 @@ def ladder(title: str, rates: Mapping[str, float], simulations: int) -> None:
     ax.bar_label(bars, labels, padding=4)
     ax.invert_yaxis()
     ax.set(title=title, xscale="log", xlim=(1, 30 * max(rates.values())))
-    ax.set_xlabel(f"simulations a second, log scale (and the time for {simulations:,})")
+    ax.set_xlabel(f"simulations per second, log scale (and the time for {simulations:,})")
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

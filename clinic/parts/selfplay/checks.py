@@ -16,18 +16,14 @@ LEARNING, DIAGNOSING = "09_learning_by_self_play", "10_why_is_it_not_learning"
 def value_targets(answer: Answer) -> None:
     for pushes, discount in [(2, 0.5), (1, 0.95), (4, 0.9), (0, 0.95), (7, 1.0), (60, 0.97)]:
         left = np.arange(pushes, 0, -1)
-        call(answer, pushes=pushes, discount=discount).expect(
-            discount**left,
-            mistakes={
-                "That counts the pushes made. Count the pushes left.": discount ** left[::-1],
-                "That counts the pushes made so far. Count the pushes left.": (
-                    discount ** (left[::-1] - 1)
-                ),
-                "Before the last push there is one push left, not none.": discount ** (left - 1),
-                "Leave out the solved position: no push is made from it.": [*discount**left, 1],
-                "Use the `discount` that you are given.": 0.95**left,
-            },
-        )
+        mistakes = {
+            "That counts the pushes made. Count the pushes left.": discount ** left[::-1],
+            "That counts the pushes so far. Count the pushes left.": discount ** (pushes - left),
+            "Before the last push there is one push left, not none.": discount ** (left - 1),
+            "Leave out the solved position: no push is made from it.": [*discount**left, 1],
+            "Use the `discount` that you are given.": 0.95**left,
+        }
+        call(answer, pushes=pushes, discount=discount).expect(discount**left, mistakes)
 
 
 @exercise(LEARNING)
@@ -38,26 +34,16 @@ def mirror_sample(answer: Answer) -> None:
     varied = [(rng.integers(2, size=shape), rng.random((*shape[:2], 4))) for shape in shapes]
     several = rng.integers(2, size=(16, 8, 9), dtype=np.uint8)  # as the lesson's own arrays are
     for planes, policy in [tiny, *varied, (several[..., :5], several[..., 5:])]:
-        flipped, turned = planes[:, ::-1], policy[..., [2, 1, 0, 3]]
+        flipped, moved, turned = planes[:, ::-1], policy[:, ::-1], policy[..., [2, 1, 0, 3]]
+        mistakes = {
+            "The box has moved, but its push has not: swap left and right.": (flipped, moved),
+            "The push has turned, but is still on the old square. Mirror it.": (flipped, turned),
+            "The policy must be mirrored with the planes.": (flipped, policy),
+            "That flips top and bottom. Reverse the columns, axis 1.": (planes[::-1], turned[::-1]),
+            "The order is left, up, right, down. Swap only two.": (flipped, moved[..., ::-1]),
+        }
         made = call(answer, planes=planes, policy=policy)
-        made.expect(
-            (flipped, turned[:, ::-1]),
-            mistakes={
-                "The box has moved, but its push has not turned: swap left and right.": (
-                    (flipped, policy[:, ::-1])
-                ),
-                "The push has turned, but is still on the old square. Mirror it too.": (
-                    (flipped, turned)
-                ),
-                "The policy must be mirrored with the planes.": (flipped, policy),
-                "That flips top and bottom. Reverse the columns, axis 1.": (
-                    (planes[::-1], turned[::-1])
-                ),
-                "Only left and right change places. The order is left, up, right, down.": (
-                    (flipped, policy[:, ::-1, ::-1])
-                ),
-            },
-        )
+        made.expect((flipped, turned[:, ::-1]), mistakes)
         made.require(not made.changed_its_input, "You changed the original sample. Work on a copy.")
 
 
@@ -70,24 +56,17 @@ def chance_of_luck(answer: Answer) -> None:
     varied = [" ".join(rng.choice(["00", "01", "10", "11"], size)) for size in (15, 40, 200)]
     for pairs in ["10 10 11", "10 01 00 10", "11 00", "01", "10 " * 9 + "01 01 11 00 00", *varied]:
         games = pairs.split()
-        trained, untrained = ([game[side] == "1" for game in games] for side in (0, 1))
+        trained, untrained = np.array([list(game) for game in games]).T == "1"
         gained, lost = games.count("10"), games.count("01")
         tosses = gained + lost
-        call(answer, trained=np.array(trained), untrained=np.array(untrained)).expect(
-            tail(gained, tosses),
-            mistakes={
-                "Levels on which the two agree are not tosses. Leave them out.": (
-                    tail(gained, len(games))
-                ),
-                "That is the chance of more gains than these. Include exactly as many.": (
-                    tail(gained + 1, tosses)
-                ),
-                "That is the chance of exactly as many gains. Add the chances of more.": (
-                    math.comb(tosses, gained) / 2**tosses
-                ),
-                "You have counted from the untrained network's side.": tail(lost, tosses),
-            },
-        )
+        right, more = tail(gained, tosses), tail(gained + 1, tosses)
+        mistakes = {
+            "Levels on which the two agree are not tosses. Skip them.": tail(gained, len(games)),
+            "That is the chance of more gains than these. Include exactly as many.": more,
+            "That is the chance of exactly as many gains. Add the chances of more.": right - more,
+            "You have counted from the untrained network's side.": tail(lost, tosses),
+        }
+        call(answer, trained=trained, untrained=untrained).expect(right, mistakes)
 
 
 # The rest of this file gives away lesson 10's mystery.

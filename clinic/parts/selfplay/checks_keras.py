@@ -6,8 +6,7 @@ import numpy as np
 
 from clinic.exercises.calls import Failure, call, same
 from clinic.exercises.checking import Answer, exercise
-
-LEARNING, DIAGNOSING = "09_learning_by_self_play", "10_why_is_it_not_learning"
+from clinic.parts.selfplay.checks import DIAGNOSING, LEARNING
 
 
 def _scramble(model: Any, rng: np.random.Generator) -> None:
@@ -92,8 +91,7 @@ def masked_cross_entropy(answer: Answer) -> None:
             -(target * tf.nn.log_softmax(x).numpy()).sum(axis=1)
             for x in (masked, logits, logits * legal)
         )
-        tensors = dict(logits=logits, legal=legal, target=target)
-        given = {name: tf.constant(array) for name, array in tensors.items()}
+        given = tf.nest.map_structure(tf.constant, dict(logits=logits, legal=legal, target=target))
         with tf.GradientTape() as tape:
             tape.watch(given["logits"])
             made = call(answer, **given)
@@ -163,10 +161,8 @@ def gradient_step(answer: Answer) -> None:
             made = call(function, network=theirs, optimiser=their_sgd, loss=_error, batch=batch)
             moved = not same(theirs.get_weights(), before)
             made.require(moved, "No weight has changed. Give the gradients to the optimiser.")
-            made.require(
-                same(theirs.get_weights(), ours.get_weights(), 1e-4),
-                "The weights are not where one step of this optimiser, down this loss, puts them.",
-            )
+            alike = same(theirs.get_weights(), ours.get_weights(), 1e-4)
+            made.require(alike, "The weights are not where one step of this optimiser puts them.")
             later = float(_error(ours(batch["planes"]), batch))
             made.expect(error, {"Return the loss from before the update.": later}, 1e-4)
 
@@ -197,11 +193,8 @@ def overfit_one_batch(answer: Answer) -> None:
         got = np.asarray(made.result, float)
         made.require(not same(got, scores[1:], 1e-4), "Score the outputs from before each update.")
         made.require(same(got[0], scores[0], 1e-4), "Start the copy from the model's own weights.")
-        made.require(
-            same(got, scores[:-1], 1e-4),
-            "It starts right, then strays. Use one Adam(0.003), on the sum of the loss's terms.",
-            scores[:-1],
-        )
+        strays = "Only the start is right. Use one Adam(0.003), on the sum of the loss's terms."
+        made.require(same(got, scores[:-1], 1e-4), strays, scores[:-1])
     made.require(len(calls) < steps, "It is right, but slow. Compile the step with tf.function.")
 
 
@@ -218,9 +211,7 @@ def add_value_head(answer: Answer) -> None:
         made.require(named, 'Its outputs should be a dictionary with "policy" and "value".')
         old = {id(weight) for weight in model.weights}
         new = [tuple(w.shape) for w in made.result.trainable_weights if id(w) not in old]
-        made.require(
-            new == [(5 + seed, 1), (1,)], 'Add just one Dense of 1, on the layer "hidden".'
-        )
+        made.require(new == [(5 + seed, 1), (1,)], 'Add one Dense of 1, on the layer "hidden".')
 
         _scramble(made.result, np.random.default_rng(seed))
         outputs = made.result(planes)

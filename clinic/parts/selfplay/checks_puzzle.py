@@ -41,23 +41,18 @@ def search_samples(answer: Answer) -> None:
         solution = [((n, 0), int(rng.integers(4))) for n in range(steps)]
         off = {(n, 1): round(rng.uniform(0.1, 1), 2) for n in range(others)}
         estimates = dict(sorted((off | {position: 0.5 for position, _ in solution}).items()))
-        taken: set[tuple[int, int]] = set()
+        game, taken = dict(solution=solution, estimates=estimates), set[object]()
         for _ in range(40):
-            made = call(
-                answer, solution=solution, estimates=estimates, abandoned=abandoned, rng=rng
-            )
+            made = call(answer, **game, abandoned=abandoned, rng=rng)
             made.require(isinstance(made.result, list), "Return a list of samples.")
             made.require(not made.changed_its_input, "Leave the arguments as they are.")
             made.require(all(type(s[0]) is tuple for s in made.result), "Keep positions as given.")
             won = [(*step, 0.9 ** (steps - n)) for n, step in enumerate(solution)]
             advice = "Each step of the solution gives a sample, and the last has DISCOUNT ** 1."
-            made.require(
-                same(sorted(tuple(s) for s in made.result if s[1] != -1), won), advice, won
-            )
+            with_moves = sorted(tuple(sample) for sample in made.result if sample[1] != -1)
+            made.require(same(with_moves, won), advice, won)
             lost = [(position, target) for position, move, target in made.result if move == -1]
-            made.require(
-                dict(lost).keys() <= off.keys(), "A step of the solution is not abandoned."
-            )
+            made.require(set(dict(lost)) <= set(off), "A step of the solution is not abandoned.")
             wanted = min(abandoned, others)
             advice = f"There should be {wanted} abandoned positions here, all different."
             made.require(len(lost) == len(dict(lost)) == wanted, advice)
@@ -101,9 +96,7 @@ def puzzle_loss(answer: Answer) -> None:
     advice = "Use only TensorFlow operations, with no `if` on a tensor: it must have a gradient."
     loss.require(all(result is not None for result in results), advice)
     finite = all(np.isfinite(tf.convert_to_tensor(result)).all() for result in results)
-    loss.require(
-        finite, "It is not finite for a logit of 200, or a value of 0 or 1: see the hints."
-    )
+    loss.require(finite, "It is not finite for a logit of 200 or a value of 0 or 1. See the hints.")
 
 
 @exercise(LESSON)
