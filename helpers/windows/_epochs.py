@@ -22,9 +22,9 @@ ALIGNMENT = 64  # TensorFlow adopts an array that starts on such a boundary, and
 np.empty(31 << 20, np.uint8)
 
 
-def gather(x: np.ndarray, starts: np.ndarray, offsets: np.ndarray | int) -> np.ndarray:
-    """A new array [starts, offsets, ...] of `x[start + offsets]`. A number means that many rows."""
-    rows = np.add.outer(starts, np.arange(offsets) if isinstance(offsets, int) else offsets)
+def gather(x: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """A new array [starts, offsets, ...] of `x[start + offsets]`."""
+    rows = np.add.outer(starts, offsets)
     shape = (*rows.shape, *x.shape[1:])
     size = math.prod(shape) * x.itemsize
     memory = np.empty(size + ALIGNMENT, np.uint8)

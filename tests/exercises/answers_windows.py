@@ -1,7 +1,6 @@
 """Answers that learners might give in lessons 06 and 07."""
 
 import numpy as np
-import pandas as pd
 
 from tests.exercises.attempts import right, wrong
 
@@ -116,26 +115,6 @@ def shared_inputs_only(train, test, length, horizon):
 @wrong("shared_rows", "between a window and its target")
 def shared_whole_span(train, test, length, horizon):
     return count_shared(train, test, range(length + horizon))
-
-
-@right("recent_mean")
-def mean_by_pandas(values, width):
-    return pd.Series(values).rolling(width, min_periods=1).mean().to_numpy()
-
-
-@wrong("recent_mean", "sees the future")
-def mean_centred(values, width):
-    return pd.Series(values).rolling(width, min_periods=1, center=True).mean().to_numpy()
-
-
-@wrong("recent_mean", "divide by as many")
-def mean_padded_with_zeros(values, width):
-    return np.convolve(values, np.ones(width) / width)[: len(values)]
-
-
-@wrong("recent_mean", "need a mean too")
-def mean_missing_at_first(values, width):
-    return pd.Series(values).rolling(width).mean().to_numpy()
 
 
 @right("unbroken_starts")

@@ -23,24 +23,12 @@ def follow(advice, pattern, **names):
     return eval(re.search(pattern, advice)[1], {"np": np, "pd": pd, **names})
 
 
-TRADING = pd.bdate_range("2022-02-01", periods=125).delete([11, 33, 50, 77, 101])
-
-
-@pytest.mark.parametrize("length, step", [(15, "B"), (40, "B"), (15, None)])
-@pytest.mark.parametrize(
-    "days",
-    [TRADING, TRADING.astype(str), (TRADING + pd.offsets.Hour(16)).tz_localize("America/Chicago")],
-)
-@pytest.mark.parametrize("as_index", [False, True])
-def test_holidays_are_named_with_two_cures_that_work(days, length, step, as_index):
-    frame = series(days).set_index("t") if as_index else series(days)
-    advice = advice_on(frame, length, step=step)
-    assert "holidays" in advice and "step='B'" not in advice
-    days = follow(advice, r"days = (.*?), pass", frame=frame)
-    calendar = follow(advice, r"pass step=(.*?)\. If", days=days)
-    counted = follow(advice, r"(frame\.assign.*?), with", frame=frame)
-    assert len(windows_of(frame, length, step=calendar)) == 120 - length
-    assert len(Windows.from_frame(counted, "tick", "x", "y", length)) == 120 - length
+def test_working_days_are_told_the_step_that_fits_them():
+    days = pd.bdate_range("2022-02-01", periods=125)
+    frame = series(days.delete([11, 33, 50, 77, 101]))
+    assert "CustomBusinessDay(holidays=" in advice_on(frame, 15, step="B")
+    calendar = pd.offsets.CustomBusinessDay(holidays=days[[11, 33, 50, 77, 101]].tolist())
+    assert len(windows_of(frame, 15, step=calendar)) == 120 - 15
 
 
 @pytest.mark.parametrize(
@@ -58,11 +46,6 @@ def test_holidays_are_named_with_two_cures_that_work(days, length, step, as_inde
 def test_naming_the_step_loses_nothing_that_inference_finds(times, step):
     frame = series(times).drop(9)
     assert windows_of(frame, step=step).arrays()[1].tolist() == [2, 3, 4, 5, 6, 7, 8]
-
-
-def test_a_wrong_step_is_told_the_right_one():
-    assert "1 month apart: leave `step` out" in advice_on(series(dates("2018", "MS")), step="30D")
-    assert "3 months apart: leave `step` out" in advice_on(series(dates("2018", "QS")), step="MS")
 
 
 def test_a_group_that_was_given_is_not_advised_again():

@@ -319,33 +319,6 @@ def shared_rows(answer: Answer) -> None:
 
 
 @exercise("07_honest_windows")
-def recent_mean(answer: Answer) -> None:
-    cases = [([2, 4], 2), ([3, 6, 12, 0], 2), ([1, 2, 6, 1, 8], 3), ([5, 1], 4)]
-    for values, width in cases + [(c[1:], c[0]) for c in _varied((1, 7), *[(-9, 9)] * 9)]:
-        attempt = call(answer, values=np.array(values, float), width=width)
-        attempt.require(attempt.result is not None, "Your function returned None.", "an array")
-        means = [float(np.mean(values[: t + 1][-width:])) for t in range(len(values))]
-        attempt.require(len(attempt.result) == len(values), "Return a mean for every row.", means)
-        altered = call(answer, values=np.array([*values[:-1], 99], float), width=width)
-        attempt.require(
-            same(list(altered.result)[:-1], list(attempt.result)[:-1]),
-            "Changing the last value changed an earlier mean: your feature sees the future.",
-            means,
-        )
-        padded = [sum(values[: t + 1][-width:]) / width for t in range(len(values))]
-        early = [np.nan if t < width - 1 else mean for t, mean in enumerate(means)]
-        attempt.expect(
-            means,
-            mistakes={
-                "The first rows have fewer than `width` values: divide by as many as there are.": (
-                    padded
-                ),
-                "The first rows need a mean too, of as many values as there are.": early,
-            },
-        )
-
-
-@exercise("07_honest_windows")
 def split_at_moment(answer: Answer) -> None:
     cases = [([0, 5], [2, 7], 4), ([0, 1, 2, 3, 4], [2, 3, 4, 5, 6], 3)]
     for case in _varied((12, 18), *[(0, 30)] * 10):  # in no order, and of several spans

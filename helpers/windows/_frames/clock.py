@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import date
 from numbers import Real
 from operator import attrgetter, methodcaller
@@ -198,34 +197,18 @@ def _plus(times: pd.Index, step: Any) -> pd.Index:
         return times + step  # pandas adds a calendar with holidays row by row, and says so.
 
 
-def cure_for_gaps(clock: Clock, same_group: np.ndarray, links: Links, given: Any) -> str:
-    """Advice on a clock with many gaps. A `step` is offered only if it would close most of them."""
-    gaps = (same_group & ~links.follows).sum()
-    column = f"frame.reset_index()[{clock.times.name!r}]"  # The clock may be the frame's index.
-    counter = (
-        "If only the order of the rows matters, make a counter the clock: "
-        f"frame.assign(tick={column}.rank(method='dense').values), with time='tick'"
-        f"{' and no `step`' * (given is not None)}."
+def cure_for_gaps(clock: Clock, links: Links) -> str:
+    """Advice on a clock with many gaps."""
+    cure = "Check `step`, or resample the frame and fill short gaps from the past."
+    if clock.wall.dtype.kind == "M" and np.is_busday(clock.wall.astype("M8[D]")).all():
+        cure = (
+            "If there is a row per working day, pass step='B', or "
+            "step=pd.offsets.CustomBusinessDay(holidays=[...])."
+        )
+    return (
+        f"Rows that are not one step ({links.words}) apart have a gap between them. {cure} If only "
+        "the order of the rows matters, use a row counter as the time."
     )
-    opening = f"Rows that are not one step ({links.words}) apart have a gap between them."
-    days = clock.wall.astype("M8[D]") if clock.wall.dtype.kind == "M" else None
-    if days is not None and np.is_busday(days).all() and not np.ptp(clock.wall - days):
-        skips = np.busday_count(days[:-1], days[1:])[same_group] > 1
-        if not skips.any():
-            return f"{opening} These rows are working days: pass step='B'."
-        if skips.mean() < 0.2:
-            return (
-                f"{opening} These rows are working days, less some holidays. With days = "
-                f"pd.to_datetime({column}).dt.date, pass step=pd.offsets.CustomBusinessDay("
-                "holidays=np.setdiff1d(pd.bdate_range(min(days), max(days)).date, days).tolist()). "
-                f"{counter}"
-            )
-    if given is not None:
-        with suppress(ValueError):
-            found = find_links(clock, same_group, None)
-            if (same_group & ~found.follows).sum() < gaps / 2:
-                return f"{opening} These rows are {found.words} apart: leave `step` out."
-    return f"{opening} Resample the frame and fill short gaps from the past. {counter}"
 
 
 def _in_words(interval: Any) -> str:
@@ -238,4 +221,4 @@ def _in_words(interval: Any) -> str:
 
 
 def _count(number: Any, unit: str) -> str:
-    return f"{number:g} {unit}{'s' * bool(number != 1)}"
+    return f"1 {unit}" if number == 1 else f"{number:g} {unit}s"

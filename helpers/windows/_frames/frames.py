@@ -86,7 +86,6 @@ class Table(Rows):
     has_target: np.ndarray  # [rows]
     same_group: np.ndarray  # [rows - 1]: the next row is of this row's group
     links: Links
-    given_step: Any
     clock: Clock
     groups: pd.Index | None  # [rows]
     columns: dict[str, list[Hashable]]
@@ -174,8 +173,7 @@ class Table(Rows):
     def _cure(self, reason: str) -> str:
         shorter = "A shorter `length` or `horizon` needs fewer rows."
         if reason == "gap" and (self.same_group & ~self.links.follows).any():
-            cure = cure_for_gaps(self.clock, self.same_group, self.links, self.given_step)
-            return f"{cure} {shorter}"
+            return f"{cure_for_gaps(self.clock, self.links)} {shorter}"
         if reason in ("gap", "group boundary"):
             return f"A typical series has {np.median(np.diff(self.bounds)):,.0f} rows. {shorter}"
         counts = ", ".join(f"{name!r} lacks {count:,}" for name, count in self.missing.items())
@@ -243,7 +241,6 @@ def read_table(
         has_target=~np.logical_or.reduce(list(absent.values()))[order],
         same_group=same_group,
         links=find_links(clock, same_group, step),
-        given_step=step,
         clock=clock,
         groups=groups[order] if keys else None,
         columns={"Feature": feature_names, "Target": target_names},
