@@ -1,6 +1,5 @@
 """Check what a caller passes to `Windows`."""
 
-import math
 from numbers import Integral
 from typing import Any
 
@@ -21,7 +20,7 @@ class Offsets:
                 f"range(1, 25), not {horizon!r}."
             )
         self.targets = self.last + self.spacing * ahead.astype(np.int64)  # shaped like `horizon`
-        self.reach = int(self.targets.max())
+        self.nearest, self.reach = int(self.targets.min()), int(self.targets.max())
 
     @property
     def rows(self) -> np.ndarray:
@@ -49,14 +48,3 @@ def as_series(name: str, values: ArrayLike) -> np.ndarray:
     # pandas hands over its values column by column, which is slow to read by rows. An array that
     # does not own its memory may be mapped from a file, and must stay there.
     return np.ascontiguousarray(array) if owner.flags.owndata else array
-
-
-def as_predictions(values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    """A model's output in the `shape` of the targets. It may have flattened each window's."""
-    array = np.asarray(values)
-    if array.shape[:1] != shape[:1] or array.size != math.prod(shape):
-        raise ValueError(
-            f"These windows have targets of shape {shape}, and the predictions have {array.shape}. "
-            "Predict for all of this part's windows, unshuffled."
-        )
-    return array.reshape(shape)

@@ -1,7 +1,8 @@
 """`Windows`: a series, and the rows at which its windows start."""
 
 import copy
-from collections.abc import Hashable, Iterator, Sequence
+import math
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
@@ -10,13 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from helpers.windows._arguments import Offsets, as_predictions, as_series, whole_number
-from helpers.windows._epochs import Batch, Batches, gather
-from helpers.windows._frames.columns import warn_of_codes
-from helpers.windows._frames.frames import Rows, read_table
-from helpers.windows.scaling import Scaling, Scalings, fit_scaling, for_each_series
-
-BLOCK = 1 << 20  # values that are read at a time to fit a scaling
+from helpers.windows._arguments import Offsets, as_series, whole_number
+from helpers.windows._epochs import Batch, Batches
+from helpers.windows._frames.frames import Table
+from helpers.windows._rows import Rows
+from helpers.windows._values import Values
+from helpers.windows.scaling import GroupScalings, Scalings
 
 
 class Windows:
@@ -40,29 +40,29 @@ class Windows:
         horizon: int | Sequence[int] = 1,
         stride: int = 1,
         spacing: int = 1,
+        missing: Sequence[float] | None = None,
     ) -> None:
         self._offsets = Offsets(length, horizon, spacing)
         self.length, self.horizon, self.spacing = int(length), horizon, int(spacing)
         self.stride = whole_number("stride", stride)
-        self._values = {"Feature": as_series("x", x), "Target": as_series("y", y)}
-        rows, targets = map(len, self._values.values())
-        if targets != rows:
+        x, y = as_series("x", x), as_series("y", y)
+        if len(x) != len(y):
             raise ValueError(
-                f"x has {rows:,} rows and y has {targets:,}. Pass one target for each row, "
+                f"x has {len(x):,} rows and y has {len(y):,}. Pass one target for each row, "
                 "unshifted: `horizon` does the shifting."
             )
-        if rows <= self._offsets.reach:
-            raise ValueError(
-                f"The series is too short for one window: length={length} and horizon={horizon} "
-                f"need {self._offsets.reach + 1:,} rows, and x has {rows:,}. Use a shorter "
-                "`length` or `horizon`, or more data."
-            )
+        if missing is not None and np.size(missing):
+            raise ValueError("Arrays have no gaps. To leave out values, use Windows.from_frame.")
+        self._x, self._y = Values("feature", x, x), Values("target", y, y)
+        self._rows = Rows(len(x))  # each row's time and series
+        if len(x) <= self._offsets.last:
+            raise ValueError(self._rows.why_no_window(self._offsets))
         self.left_out: dict[str, int] = {}
         # A range takes no memory, however long the series is.
-        self._starts: range | np.ndarray = range(0, rows - self._offsets.reach, self.stride)
-        self._period = (0, rows)  # the moments that `split` divides
-        self._rows = Rows(rows)  # each row's time and series
-        self._scalings: dict[str, np.ndarray] = {}  # [series, mean or std, ...], as in `_values`
+        self._starts: range | np.ndarray = range(0, len(x) - self._offsets.reach, self.stride)
+        self._period = (0, len(x))  # the moments that `split` divides
+        self._may_hold_codes = missing is None
+        self._only_for_latest = not len(self)  # There are rows for a window, but not for a target.
         self._is_latest = False
 
     @classmethod
@@ -78,34 +78,49 @@ class Windows:
         stride: int = 1,
         step: Any = None,
         spacing: int = 1,
+        missing: Any = None,
     ) -> Self:
         """The windows of a frame that cross no gap or group, and lack no feature or target.
 
         `time` names the clock: dates, periods, durations or numbers. `features`, `target` and
         `group` each name a column or a list of columns. `step` is the time from one row to the
         next, such as "10min" or "B"; by default it is inferred. Rows may be in any order.
-        Features come out as float32, and targets as float32 or, if they are integers, int64.
+
+        A value that looks like a code for "no reading" is refused. `missing=[-999]` makes it a
+        gap, and `missing=[]` says that every value is real.
         """
         offsets, stride = Offsets(length, horizon, spacing), whole_number("stride", stride)
-        table = read_table(frame, time, features, target, group, step)
+        table = Table(frame, time, features, target, group, step)
+        shown = [name for name in table.targets if name in table.features]
+        if shown and offsets.nearest == offsets.last:
+            raise ValueError(
+                f"With a horizon of 0, the target {shown[0]!r} is in the window's own last row, so "
+                "the model is given the answer. Start the horizon at 1, or drop it from `features`."
+            )
+        x, y = table.read_values(missing)
         starts, left_out = table.whole_windows(offsets, stride)
-        windows = cls(table.x, table.y, length, horizon, stride, spacing)
-        windows._starts, windows._rows, windows.left_out = starts, table, left_out
+        if not len(starts) and not len(table.ends_of_inputs(offsets)):
+            raise ValueError(table.why_no_window(offsets))
+        windows = cls(x.served, y.served, length, horizon, stride, spacing, missing=[])
+        windows._x, windows._y, windows._rows = x, y, table
+        windows._starts, windows.left_out = starts, left_out
+        windows._only_for_latest = not len(starts)
         return windows
 
     def __len__(self) -> int:
         return len(self._starts)
 
     def __repr__(self) -> str:
-        shape = (self.length, *self._values["Feature"].shape[1:])
+        shape = (self.length, *self._x.exact.shape[1:])
         text = f"{len(self):,} windows of shape {shape}, horizon {self.horizon}"
-        text += f", stride {self.stride}" * (self.stride > 1)
-        text += f", spacing {self.spacing}" * (self.spacing > 1)
-        text += self._rows.describe_step() + ", scaled" * bool(self._scalings)
+        for name, value in [("stride", self.stride), ("spacing", self.spacing)]:
+            text += f", {name} {value}" if value > 1 else ""
+        text += f", step {self._rows.step}" if self._rows.step else ""
+        text += "" if self._x.scalings is None else ", scaled"
         reasons = [f"{count:,} for a {reason}" for reason, count in self.left_out.items() if count]
         if reasons:
             text += f"\n{sum(self.left_out.values()):,} left out: {', '.join(reasons)}"
-            served = set(self._rows.series_of(self._starts_of()).tolist())
+            served = set(self._series().tolist())
             if lost := [name for n, name in enumerate(self._rows.names) if n not in served]:
                 text += f"\nGroups with no window at all: {len(lost):,}, such as {lost[0]!r}"
         return text
@@ -116,6 +131,7 @@ class Windows:
         Each loop over the result is an epoch that holds every window once; the last batch may be
         short. With `shuffle`, each epoch has a new order, and `seed` fixes the whole sequence.
         """
+        self._require_windows()
         seed = None if seed is None else whole_number("seed", seed, least=0)
         return Batches(self._read, len(self), whole_number("batch_size", batch_size), shuffle, seed)
 
@@ -125,6 +141,7 @@ class Windows:
 
     def arrays(self) -> Batch:
         """Every window and target at once, in order. This takes `length` times the memory."""
+        self._require_windows()
         return self._read(np.arange(len(self)))
 
     def locate(self, each_target: bool = False) -> pd.DataFrame:
@@ -134,11 +151,15 @@ class Windows:
         `horizon`, in the order of `predictions.ravel()`. There is a `group` column if there are
         groups. For arrays the times are row numbers.
         """
-        starts, end = self._starts_of(), self._offsets.last
-        found = self._rows.locate(starts, starts + end)
+        rows, starts, last = self._rows, self._starts_of(), self._offsets.last
+        found = pd.DataFrame({"first": rows.time_of(starts), "last": rows.time_of(starts + last)})
+        if rows.names != [None]:
+            found.insert(0, "group", pd.Index(rows.names, tupleize_cols=False)[self._series()])
 
         def time_at(offset: int) -> Any:
-            return self._rows.time_after(starts + end, offset - end, recorded=not self._is_latest)
+            if self._is_latest:
+                return rows.time_after(starts + last, offset - last)
+            return rows.time_of(starts + offset)
 
         if not each_target:
             return found.assign(target=time_at(self._offsets.reach))
@@ -146,41 +167,45 @@ class Windows:
         steps = [found.assign(horizon=ahead, target=time_at(offset)) for ahead, offset in pairs]
         return pd.concat(steps).sort_index(kind="stable", ignore_index=True)
 
-    def latest(self) -> Self:
-        """The last window of each series, to predict past its end. Its targets are NaN."""
-        latest = self._with(self._rows.last_windows(self._offsets, *self._period))
-        latest._is_latest = True
+    def latest(self, outdated: str = "refuse") -> Self:
+        """The last window of each series, to predict past its end. Its targets are NaN.
+
+        A series is outdated if it stopped before the others, or if its last rows make no whole
+        window. You can "refuse" it, "skip" it, or "keep" its last whole window, however old.
+        """
+        if outdated not in ("refuse", "skip", "keep"):
+            raise ValueError(f"`outdated` is 'refuse', 'skip' or 'keep', not {outdated!r}.")
+        latest = self._with(self._rows.last_windows(self._offsets, *self._period, outdated))
+        latest._is_latest, latest._only_for_latest = True, False
         return latest._fully_scaled()
 
-    def split(self, *shares: float, at: Any = None) -> tuple[Self, ...]:
+    def split(self, *shares: float, at: Any = None, look_back: bool = False) -> tuple[Self, ...]:
         """Cut into consecutive periods: by shares of the rows, such as 0.7, 0.15, 0.15, or `at` a
         time or a list of times, each of which opens a period.
 
-        Every group is cut at the same moments. A window that would reach across a cut, with its
-        rows or any of its targets, is in no part, so no row serves two parts.
+        Every group is cut at the same moments. A window that would reach across a cut is in no
+        part. With `look_back`, it may take its inputs from before the cut, but never a target.
         """
         if at is not None and not shares:
             cuts = [self._period[0], *self._rows.moments_at(at, *self._period), self._period[1]]
-            return tuple(self._between(*period) for period in pairwise(cuts))
+            return tuple(self._between(*period, look_back) for period in pairwise(cuts))
         numbers = all(isinstance(share, Real) and share >= 0 for share in shares)
         if at is not None or not numbers or abs(sum(shares) - 1) > 1e-6:
             raise ValueError(
                 "split takes either shares that add up to 1, as in split(0.7, 0.15, 0.15), or "
                 f"times, as in split(at='2024-01-01'). It was given {shares} and at={at!r}."
             )
-        cuts = self._cuts(np.cumsum([0, *shares]))
-        return tuple(
-            self._between(*period, may_be_empty=share == 0)
-            for share, period in zip(shares, pairwise(cuts), strict=True)
-        )
+        periods = zip(shares, pairwise(self._cuts(np.cumsum([0, *shares]))), strict=True)
+        return tuple(self._between(*p, look_back, may_be_empty=share == 0) for share, p in periods)
 
-    def folds(self, count: int) -> list[tuple[Self, Self]]:
+    def folds(self, count: int, look_back: bool = False) -> list[tuple[Self, Self]]:
         """`count` walk-forward `(train, test)` pairs, over `count + 1` equal periods.
 
         Each period but the first is a test part, and all that precedes it is its training part.
         """
-        cuts = self._cuts(np.linspace(0, 1, whole_number("count", count) + 2))
-        return [(self._between(cuts[0], a), self._between(a, b)) for a, b in pairwise(cuts[1:])]
+        first, *cuts = self._cuts(np.linspace(0, 1, whole_number("count", count) + 2))
+        periods = pairwise(cuts)
+        return [(self._between(first, a), self._between(a, b, look_back)) for a, b in periods]
 
     def shard(self, count: int, index: int) -> Self:
         """Every `count`-th window from the `index`-th on: one worker's share of them."""
@@ -193,28 +218,39 @@ class Windows:
 
         With `by_group`, a dictionary that has one for each series.
         """
-        return self._fit("Feature", self._offsets.rows, by_group)
+        return self._fit(self._x, self._offsets.rows, by_group)
 
     def target_scaling(self, by_group: bool = False) -> Any:
         """The same for the targets. One scaling serves every horizon."""
         self._require_targets("fit their scaling")
-        return self._fit("Target", self._offsets.targets.ravel(), by_group)
+        return self._fit(self._y, self._offsets.targets.ravel(), by_group)
 
     def scaled(self, scaling: Scalings, targets: Scalings | None = None) -> Self:
-        """These windows, standardised: `test.scaled(train.scaling(), train.target_scaling())`."""
-        given = {"Feature": scaling} | ({} if targets is None else {"Target": targets})
-        scaled, names = copy.copy(self), self._rows.names
-        scaled._scalings = {k: for_each_series(s, names, self._values[k]) for k, s in given.items()}
+        """These windows, standardised: `test.scaled(train.scaling(), train.target_scaling())`.
+
+        A frame's columns are matched by name, and put in the order that the scaling has.
+        """
+        scaled, series = copy.copy(self), (self._rows.names, self._rows.bounds)
+        scaled._x = self._x.scaled(scaling, *series)
+        scaled._y = self._y.scaled(targets, *series)
         return scaled._fully_scaled()
 
     def unscale(self, predictions: ArrayLike) -> np.ndarray:
         """Predictions [windows, ...] for these windows, in order, back in the targets' units."""
-        shape = (len(self), *self._offsets.targets.shape, *self._values["Target"].shape[1:])
-        values = as_predictions(predictions, shape)
-        if "Target" in self._scalings:
-            mean, std = self._scaling_of("Target", self._starts_of(), self._offsets.targets)
-            values = values * std + mean
-        return values.reshape(np.shape(predictions))
+        if self._y.scalings is None:
+            raise ValueError(
+                "The targets of these windows are not scaled, so there is nothing to undo. Call "
+                "unscale on the windows that part.scaled(scaling, target_scaling) returns."
+            )
+        values, shape = np.asarray(predictions), self._targets_shape(len(self))
+        if values.shape[:1] != shape[:1] or values.size != math.prod(shape):
+            raise ValueError(
+                f"These windows have targets of shape {shape}, and the predictions have "
+                f"{values.shape}. Predict for all of this part's windows, unshuffled."
+            )
+        series = self._series().reshape(len(self), *[1] * self._offsets.targets.ndim)
+        mean, std = self._y.scalings[series, 0], self._y.scalings[series, 1]
+        return (values.reshape(shape) * std + mean).reshape(values.shape)
 
     def _starts_of(self, numbers: np.ndarray | None = None) -> np.ndarray:
         """The first rows of the windows with these numbers, or of them all."""
@@ -223,61 +259,53 @@ class Windows:
             return self._starts.start + self._starts.step * numbers.astype(np.int64)
         return self._starts[numbers]
 
+    def _series(self) -> np.ndarray:
+        """The number of each window's series."""
+        return self._rows.series_of(self._starts_of())
+
+    def _targets_shape(self, count: int) -> tuple[int, ...]:
+        return (count, *self._offsets.targets.shape, *self._y.exact.shape[1:])
+
     def _read(self, numbers: np.ndarray) -> Batch:
-        starts, targets = self._starts_of(numbers), self._offsets.targets
-        windows = self._cut("Feature", starts, self._offsets.rows)
+        starts = self._starts_of(numbers)
+        windows = self._x.read(starts, self._offsets.rows)
         if self._is_latest:
-            shape = (len(starts), *targets.shape, *self._values["Target"].shape[1:])
-            return windows, np.full(shape, np.nan, np.float32)
-        return windows, self._cut("Target", starts, targets)
-
-    def _cut(self, kind: str, starts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """The rows at these offsets from each start, [starts, offsets, ...], scaled if need be."""
-        values = gather(self._values[kind], starts, offsets)
-        if kind in self._scalings:
-            mean, std = self._scaling_of(kind, starts, offsets)
-            values = values.astype(mean.dtype, copy=False)
-            values -= mean
-            values /= std
-            if kind == "Target" and self._values[kind].dtype.kind != "f":
-                return values.astype(np.float32)  # Scaled counts are no longer whole numbers.
-        return values
-
-    def _scaling_of(self, kind: str, starts: np.ndarray, offsets: np.ndarray) -> Scaling:
-        """Each window's mean and deviation, [starts, 1, ...], to serve all of its `offsets`."""
-        series = self._rows.series_of(starts).reshape(len(starts), *[1] * offsets.ndim)
-        return Scaling(self._scalings[kind][series, 0], self._scalings[kind][series, 1])
+            return windows, np.full(self._targets_shape(len(starts)), np.nan, np.float32)
+        return windows, self._y.read(starts, self._offsets.targets)
 
     def _fully_scaled(self) -> Self:
-        for scalings in self._scalings.values():
-            absent = np.isnan(scalings).reshape(len(scalings), -1).any(axis=1)
-            if absent.any() and absent[series := self._rows.series_of(self._starts_of())].any():
+        for scalings in (v.scalings for v in (self._x, self._y) if v.scalings is not None):
+            absent = np.flatnonzero(np.isnan(scalings).reshape(len(scalings), -1).any(axis=1))
+            if len(absent) and len(needed := np.intersect1d(absent, self._series())):
                 raise ValueError(
-                    f"There is no scaling for group {self._rows.names[series[absent[series]][0]]!r}"
-                    ", which had no window in the part that was fitted. Drop that series from the "
-                    "frame, or fit one scaling for all the groups together."
+                    f"There is no scaling for group {self._rows.names[needed[0]]!r}, which had no "
+                    "window in the part that was fitted. Drop that series from the frame, or fit "
+                    "one scaling for all the groups together."
                 )
         return self
 
-    def _fit(self, kind: str, offsets: np.ndarray, by_group: bool) -> Any:
-        values, starts = self._values[kind], self._starts
+    def _fit(self, values: Values, offsets: np.ndarray, by_group: bool) -> Any:
+        self._require_windows()
+        starts, used = self._starts, np.zeros(len(values.exact), bool)
         at = slice(starts.start, starts.stop, starts.step) if isinstance(starts, range) else starts
-        used = np.zeros(len(values), bool)
         for offset in offsets:
             used[offset:][at] = True
-        count = max(BLOCK // values[0].size, 1)
-        warned: set[int] = set()
+        if not len(rows := np.flatnonzero(used)):
+            raise ValueError(
+                "There are no windows here to fit a scaling on. Use the training part."
+            )
+        if self._may_hold_codes:
+            values.search_for_codes(rows)
+        if not by_group:
+            return values.fit(rows)
+        each = np.split(rows, np.searchsorted(rows, self._rows.bounds[1:-1]))
+        named = zip(self._rows.names, each, strict=True)
+        return GroupScalings({name: values.fit(own) for name, own in named if len(own)})
 
-        def blocks(first: int, end: int) -> Iterator[np.ndarray]:
-            for rows in (slice(row, min(row + count, end)) for row in range(first, end, count)):
-                if len(block := values[rows][used[rows]]):
-                    warn_of_codes(block, kind, self._rows.columns.get(kind), warned)
-                    yield block
-
-        if not by_group or not len(self):
-            return fit_scaling(blocks(0, len(values)), kind)
-        spans = zip(self._rows.names, pairwise(self._rows.bounds), strict=True)
-        return {name: fit_scaling(blocks(a, b), kind) for name, (a, b) in spans if used[a:b].any()}
+    def _require_windows(self) -> None:
+        if self._only_for_latest:
+            cause = self._rows.why_no_window(self._offsets)
+            raise ValueError(f"{cause} To forecast from these rows, use latest().")
 
     def _require_targets(self, purpose: str) -> None:
         if self._is_latest:
@@ -287,10 +315,13 @@ class Windows:
         first, end = self._period
         return [first + round(share / shares[-1] * (end - first)) for share in shares.tolist()]
 
-    def _between(self, first: int, end: int, may_be_empty: bool = False) -> Self:
-        """The windows that lie wholly in the moments `first .. end-1`, targets included."""
+    def _between(
+        self, first: int, end: int, look_back: bool = False, may_be_empty: bool = False
+    ) -> Self:
+        """The windows in the moments `first .. end-1`: wholly, or with `look_back` by targets."""
         self._require_targets("be split")
-        part = self._with(self._rows.within(self._starts, self._offsets.reach, first, end))
+        lead = self._offsets.nearest if look_back else 0
+        part = self._with(self._rows.within(self._starts, lead, self._offsets.reach, first, end))
         if not len(part) and not may_be_empty:
             raise ValueError(
                 f"A part of {end - first:,} rows is too short for one window, which needs "

@@ -83,6 +83,13 @@ def test_a_split_keeps_exactly_the_windows_inside_each_period(sizes, rows):
         assert part.arrays()[1].tolist() == inside["target"].tolist()
 
 
+def test_looking_back_gives_the_published_test_set_of_etth1_its_size():
+    windows = counting(17_420, 96, range(1, 97))
+    parts = windows.split(at=[8_640, 11_520, 14_400], look_back=True)
+    assert [len(part) for part in parts[:3]] == [8_449, 2_785, 2_785]
+    assert np.array_equal(np.unique(parts[2].arrays()[1]), range(11_520, 14_400))
+
+
 def test_a_part_can_be_split_again_and_a_share_may_be_zero():
     _, late = counting(100).split(0.5, 0.5)
     a, nothing, b = late.split(0.8, 0, 0.2)
@@ -110,7 +117,7 @@ def test_scaling_is_fitted_on_each_training_row_once(sizes, block):
     train, test = Windows(x, range(80), *sizes).split(0.6, 0.4)
     rows = sorted({i + k for i in train.locate()["first"] for k in range(train.length)})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("helpers.windows.sliding.BLOCK", block)
+        patch.setattr("helpers.windows._values.BLOCK", block)
         mean, std = scaling = train.scaling()
     assert np.allclose(mean, x[rows].mean(axis=0), rtol=0, atol=1e-5)
     assert np.allclose(std, [*x[rows].std(axis=0)[:2], 1])
@@ -137,7 +144,8 @@ def test_a_mapped_series_is_never_loaded(tmp_path, view):
 @pytest.mark.parametrize(
     "attempt, words",
     [
-        (lambda: counting(3), "too short.*need 4 rows, and x has 3"),
+        (lambda: counting(2), "too short.*need 4 rows, and x has 2"),
+        (lambda: counting(3).batches(1), "too short.*need 4 rows, and x has 3.*latest"),
         (lambda: counting(9, length=0), "`length` must"),
         (lambda: counting(9, length=2.5), "`length` must"),
         (lambda: counting(9, horizon=-1), "`horizon` must"),

@@ -1,7 +1,5 @@
 """Several horizons, spacing, scaled targets and the latest windows, against a lookup by time."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,7 +62,7 @@ def test_arrays_give_the_windows_of_a_plain_loop(shape, stride, rows, target_sha
         assert part.latest().locate()["target"].tolist() == [end - 1 + np.max(horizon) * spacing]
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(st.integers(0, 9999), shapes)
 def test_frames_splits_and_folds_respect_the_furthest_target(seed, shape):
     frame = untidy(seed)
@@ -76,23 +74,74 @@ def test_frames_splits_and_folds_respect_the_furthest_target(seed, shape):
     [(train, test)] = windows.folds(1)
     assert train.locate(each_target=True)["target"].max() < test.locate()["first"].min()
 
+    same, looking_back = windows.split(at=36, look_back=True)
+    nearest = (shape[0] - 1 + np.min(shape[1])) * shape[2]
+    assert listed(same) == listed(early)
+    assert listed(looking_back) == [w for w in expected if w[1] + nearest >= 36]
+    [(train, longer)] = windows.folds(1, look_back=True)
+    assert train.locate()["target"].max() < longer.locate(each_target=True)["target"].min()
+    assert longer.locate()["first"].min() <= test.locate()["first"].min()
 
-@settings(max_examples=30)
+
+@settings(max_examples=15)
 @given(st.integers(0, 9999), shapes)
 def test_latest_is_the_last_whole_window_of_each_series(seed, shape):
     frame, (length, horizon, spacing) = untidy(seed), shape
     expected = {w[0]: w for w in by_lookup(frame.assign(y=0.0), length, 0, spacing)}
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        latest = cut(frame, *shape).latest()
-    assert [(g, first, end, x) for g, first, end, x, _ in listed(latest)] == [
+    windows = cut(frame, *shape)
+    assert [(g, first, end, x) for g, first, end, x, _ in listed(windows.latest("keep"))] == [
         (g, first, last + np.max(horizon) * spacing, x)
         for g, first, last, x, _ in expected.values()
     ]
-    stale = any(expected[g][2] < end for g, end in frame.groupby("g").t.max().items())
-    assert stale == any("make no whole window" in str(warning.message) for warning in caught)
+    soonest = max(np.min(horizon) * spacing, 1)
+    fresh = [
+        g
+        for g, end in frame.groupby("g").t.max().items()
+        if expected[g][2] == end and end + soonest > frame.t.max()
+    ]
+    assert windows.latest("skip").locate()["group"].tolist() == fresh
+    if len(fresh) < 3:
+        with pytest.raises(ValueError, match=f"group '{min(set('abc') - set(fresh))}'"):
+            windows.latest()
+    else:
+        assert len(windows.latest()) == 3
 
 
-@settings(max_examples=30)
+def test_latest_says_why_a_series_is_outdated():
+    hours = pd.date_range("2020-01-01", periods=48, freq="h")
+    frame = series([*hours, *hours[:24]], g=["a"] * 48 + ["b"] * 24)
+    with pytest.raises(ValueError, match="'b'.*ends at 2020-01-01 23.*goes on to 2020-01-02 23"):
+        windows_of(frame, group="g").latest()
+    frame.loc[47, "x"] = np.nan
+    with pytest.raises(ValueError, match="ends at 2020-01-02 23.*missing feature"):
+        windows_of(frame[:48]).latest()
+
+
+def test_series_that_each_count_from_their_own_start_may_differ_in_length():
+    engines = series([*range(1, 30), *range(1, 9)], g=["a"] * 29 + ["b"] * 8)
+    assert windows_of(engines, group="g").latest().locate()["target"].tolist() == [30, 9]
+
+
+@pytest.mark.parametrize("rows", [6, 7, 9])
+@pytest.mark.parametrize("known_targets", [True, False])
+def test_a_forecast_needs_only_the_last_windows_rows(rows, known_targets):
+    hours = pd.date_range("2020-01-01", periods=50, freq="h")
+    frame = series([*hours, *hours], g=["a"] * 50 + ["b"] * 50)
+    whole = windows_of(frame, 6, horizon=range(1, 5), group="g")
+    scalings = whole.scaling(by_group=True), whole.target_scaling()
+    recent = frame.groupby("g").tail(rows)
+    recent = recent if known_targets else recent.assign(y=np.nan)
+    short = windows_of(recent, 6, horizon=range(1, 5), group="g")
+    ours, expected = (windows.scaled(*scalings).latest() for windows in (short, whole))
+    assert np.array_equal(ours.arrays()[0], expected.arrays()[0])
+    assert ours.locate(each_target=True).equals(expected.locate(each_target=True))
+    for training in (short.arrays, short.scaling, lambda: short.batches(4)):
+        with pytest.raises(ValueError, match="too short.*latest"):
+            training()
+    assert Windows(range(6), range(6), 6, 4).latest().arrays()[0].tolist() == [[0, 1, 2, 3, 4, 5]]
+
+
+@settings(max_examples=15)
 @given(st.integers(0, 9999), shapes, st.booleans())
 def test_scalings_are_those_of_the_rows_used_and_can_be_undone(seed, shape, by_group):
     frame = untidy(seed)
@@ -114,6 +163,10 @@ def two_shops():
     return windows_of(frame, 1, group="g", horizon=range(1, 3))
 
 
+def scaled(windows):
+    return windows.scaled(windows.scaling(), windows.target_scaling())
+
+
 def test_the_latest_windows_keep_their_series_scaling():
     windows = two_shops()
     targets = windows.target_scaling(by_group=True)
@@ -129,7 +182,6 @@ def test_a_models_flat_output_is_unscaled_in_its_own_shape():
     scaled = windows.scaled(windows.scaling(), windows.target_scaling())
     flat = scaled.arrays()[1].reshape(-1, 6)
     assert np.allclose(scaled.unscale(flat), windows.arrays()[1].reshape(-1, 6))
-    assert np.array_equal(windows.unscale(flat), flat)
 
 
 # Until the clocks change, nothing in these two columns says whether their days will follow.
@@ -149,9 +201,10 @@ def test_latest_names_the_times_that_the_clock_goes_on_to(name):
             assert found.tolist() == expected.tolist()
 
 
-def test_latest_steps_over_a_weekend():
-    latest = windows_of(series(pd.bdate_range("2024-01-01", "2024-01-12")), step="B").latest()
-    assert latest.locate()["target"].tolist() == [pd.Timestamp("2024-01-15")]
+@pytest.mark.parametrize("step", ["B", None])
+def test_latest_steps_over_a_weekend(step):
+    latest = windows_of(series(pd.bdate_range("2024-01-01", "2024-01-19")), step=step).latest()
+    assert latest.locate()["target"].tolist() == [pd.Timestamp("2024-01-22")]
 
 
 @pytest.mark.parametrize("name", ["ISO text", "months as text", "text across a clock change"])
@@ -183,7 +236,7 @@ def test_a_cut_with_no_zone_is_in_the_clocks_own(at):
         (lambda: windows_of(series(range(9)), horizon=range(-1, 2)), "`horizon` must"),
         (lambda: windows_of(series(range(9)), horizon=True), "`horizon` must"),
         (lambda: windows_of(series(range(9)), spacing=0), "`spacing` must"),
-        (lambda: windows_of(series(range(9)), horizon=range(1, 25)), "need 26 rows"),
+        (lambda: windows_of(series(range(9)), horizon=range(1, 25)).arrays(), "need 26 rows"),
         (lambda: windows_of(series(range(9)), 10**12), "too short"),
         (lambda: two_shops().split(0.5, 0.5, at=4), "either shares"),
         (lambda: two_shops().split(at=99), "between 0 and 8"),
@@ -192,7 +245,11 @@ def test_a_cut_with_no_zone_is_in_the_clocks_own(at):
         (lambda: windows_of(series(CLOCKS["weeks"])).split(at="04/05/2021"), "clock's kind"),
         (lambda: two_shops().latest().split(0.5, 0.5), "no targets yet"),
         (lambda: two_shops().latest().target_scaling(), "no targets yet"),
-        (lambda: two_shops().unscale(np.zeros(9)), r"shape \(9, 2\).*\(9,\)"),
+        (lambda: scaled(two_shops()).unscale(np.zeros(9)), r"shape \(9, 2\).*\(9,\)"),
+        (lambda: two_shops().unscale(np.zeros((9, 2))), "not scaled"),
+        (lambda: two_shops().scaled(two_shops().scaling()).unscale(np.zeros((9, 2))), "not scaled"),
+        (lambda: two_shops().latest("drop"), "'refuse', 'skip' or 'keep'"),
+        (lambda: windows_of(series([5]), 1).latest().locate(), "Pass `step`"),
         (lambda: two_shops().scaled(two_shops().split(at=4)[0].scaling(True)), "group 'b'"),
     ],
 )

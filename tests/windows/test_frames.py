@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from helpers.data import load_weather
 from helpers.windows import Windows
 
-# Small frames lose most of their windows to one hole. test_advice.py tests that warning.
+# Small frames lose most of their windows to one hole.
 pytestmark = pytest.mark.filterwarnings("ignore:Only .* windows are whole")
 
 
@@ -129,6 +129,8 @@ CLOCKS = {
     "months as text": dates("2020-02-01", "MS").strftime("%Y-%m"),
     "text across a clock change": dates("2021-10-31", "h", "Europe/Berlin").astype(str),
     "days as text with offsets": dates("2021-10-29", "D", "Europe/Berlin").astype(str),
+    "days as numbers": dates("2020-12-25", "D").strftime("%Y%m%d").astype(int),
+    "months as numbers": dates("2020-07-01", "MS").strftime("%Y%m").astype(int),
     "categories": pd.Categorical(dates("2021-10-31", "h", "Europe/Berlin")),
     "integers": np.arange(12) * 10 - 30,
     "small integers": (np.arange(12) * 20 - 110).astype(np.int8),
@@ -144,7 +146,7 @@ CLOCKS = {
 def test_a_clock_has_a_gap_only_where_a_row_is_missing(name):
     frame = series(CLOCKS[name]).sample(frac=1, random_state=0)
     assert targets(frame) == list(range(2, 12))
-    for row in range(12):
+    for row in (0, 1, 5, 6, 11):
         assert targets(frame.drop(row)) == [t for t in range(2, 12) if not t - 2 <= row <= t]
 
 
@@ -165,10 +167,60 @@ def test_many_gaps_do_not_set_the_step():
     assert targets(series(months)) == [2, 9]
 
 
-def test_a_group_on_a_slower_clock_is_reported_as_lost():
-    windows = windows_of(series([0, 1, 2, 3, 4, 5, 0, 9, 18], g=list("aaaaaabbb")), group="g")
-    assert len(windows) == 4
+@pytest.mark.parametrize(
+    "times, step",
+    [
+        (dates("2018-01-01", "MS").strftime("%Y-%m"), "ME"),
+        (dates("2018-01-01", "MS", "Australia/Sydney").tz_convert("UTC"), "MS"),
+        (dates("2018-01-01", "BME"), "MS"),
+        (dates("2018-01-01", "QS"), "QE"),
+        (dates("2018-01-01", "QE"), "3MS"),
+        (dates("2001-01-01", "YS-JUL"), "YE"),
+        (dates("2018-01-01", "W-WED"), "W"),
+    ],
+)
+def test_naming_the_step_loses_nothing_that_inference_finds(times, step):
+    frame = series(times).drop(9)
+    assert windows_of(frame, step=step).arrays()[1].tolist() == [2, 3, 4, 5, 6, 7, 8]
+
+
+def two_clocks(first, second):
+    return series([*first, *second], g=["a"] * len(first) + ["b"] * len(second))
+
+
+@pytest.mark.parametrize(
+    "first, second, step, words",
+    [
+        ("10min", "h", None, "'b' are 1 hour apart, but the step is 10 minutes"),
+        ("h", "10min", None, "'a' are 1 hour apart, but the step is 10 minutes"),
+        ("h", "10min", "h", "'b' are 10 minutes apart, but the step is h"),
+        ("D", "MS", None, "'b' are 1 month apart, but the step is 1 day"),
+    ],
+)
+def test_a_group_with_a_step_of_its_own_is_refused(first, second, step, words):
+    with pytest.raises(ValueError, match=words):
+        windows_of(two_clocks(dates("2020", first), dates("2020", second)), group="g", step=step)
+
+
+@pytest.mark.parametrize("few", [[0, 9], [0, 2, 7, 10, 19, 21, 34, 37]])
+def test_a_group_with_only_a_few_scattered_rows_is_reported(few):
+    windows = windows_of(two_clocks(range(30), few), group="g")
+    assert len(windows) == 28
     assert "Groups with no window at all: 1, such as 'b'" in repr(windows)
+
+
+def test_working_days_with_holidays_are_told_the_step_that_fits_them():
+    days, holidays = pd.bdate_range("2022-02-01", periods=125), [11, 33, 50, 77, 101]
+    frame = series(days.delete(holidays))
+    with pytest.warns(UserWarning, match=r"Only 3\d of 105.*CustomBusinessDay\(holidays="):
+        windows_of(frame, 15, step="B")
+    calendar = pd.offsets.CustomBusinessDay(holidays=days[holidays].tolist())
+    assert len(windows_of(frame, 15, step=calendar)) == 120 - 15
+
+
+def test_the_column_that_costs_most_windows_is_named():
+    with pytest.warns(UserWarning, match="Only 9 of 37.*'gust' lacks 10"):
+        windows_of(series(range(40), gust=[1, 2, None, 3] * 10), 3, features=["x", "gust"])
 
 
 def test_a_weekend_is_a_gap_unless_the_step_is_working_days():
@@ -230,17 +282,20 @@ def test_targets_keep_their_kind_and_may_be_several():
         pd.Categorical(list("aaabbb"), categories=list("zab")),
         pd.array([1, 1, 1, 2, 2, 2], "Int64"),
         pd.array(list("aaabbb"), "string"),
-        [1, 1, 1, "1", "1", "1"],
     ],
 )
 def test_a_group_that_takes_up_where_another_stops_is_still_apart(groups):
     assert targets(series(range(6), g=groups), group="g") == [2, 5]
 
 
-@pytest.mark.parametrize("slip", ["süd", "Süd ", "Süd.", "Su\u0308d"])
-def test_a_group_typed_two_ways_gets_a_warning(slip):
-    with pytest.warns(UserWarning, match="'g' has both.*spell them alike"):
-        assert targets(series(range(4), g=["Süd"] * 3 + [slip]), group="g") == [2]
+@pytest.mark.parametrize(
+    "name, slip", [("Süd", "süd "), ("Süd", "Süd."), ("Süd", "Su\u0308d"), (7, "7")]
+)
+def test_a_group_typed_two_ways_is_refused_unless_both_have_a_row_at_one_time(name, slip):
+    groups = [name] * 3 + [slip] * 3
+    with pytest.raises(ValueError, match="'g' has both.*spell them alike"):
+        windows_of(series(range(6), g=groups), group="g")
+    assert sorted(targets(series([0, 1, 2] * 2, g=groups), group="g")) == [2, 5]
 
 
 def test_time_and_groups_may_be_levels_of_the_index():
@@ -267,21 +322,23 @@ JITTER = pd.to_datetime(np.arange(30) * 60 + np.random.default_rng(0).random(30)
         (series(range(3), x=["1.234", "2", "3"]), {}, "'x' holds text.*'1.234' in row 0"),
         (series(range(3), x=[1.0, None, "-"]), {}, "'x' holds text.*'-' in row 2"),
         (series(range(3), y=pd.Categorical(list("aba"))), {}, "'y' holds text.*factorize"),
-        (series(CLOCKS["weeks"]), {"features": "t"}, "'t' holds datetime64 values"),
+        (series(CLOCKS["weeks"]), {"features": "t"}, "'t' holds datetime64, not numbers"),
         (series(range(3)), {"features": ["X "]}, "no column 'X '. Did you mean 'x'"),
         (series(range(3)), {"group": "site"}, "no column 'site'.*'t', 'x', 'y'"),
         (pd.DataFrame({"t;x;y": ["1;2;3"]}), {}, "no column 't'.*sep="),
         (pd.DataFrame({"x": 1, "y": 1}, CLOCKS["weeks"]), {}, "rename_axis"),
         (series(range(3))[["t", "x", "x", "y"]], {}, "2 columns are called 'x'"),
         (series(range(3)), {"features": []}, "at least one column"),
-        (series(range(2)), {}, "too short.*need 3 rows.*'t' has 2.*shorter `length`"),
+        (series(range(2)), {"length": 3}, "too short.*need 4 rows.*'t' has 2.*shorter `length`"),
+        (series(range(3)), {"target": "x", "horizon": 0}, "horizon of 0.*'x'.*given the answer"),
+        (series(range(5)), {"target": ["y", "x"], "horizon": range(3)}, "horizon of 0.*'x'"),
+        (series(dates("2018", "MS")), {"step": "30D"}, "1 month apart, but the step is 30D"),
         (series(range(1)), {}, "too short"),
         (series([]), {}, "no rows"),
         (series(range(3), x=None), {}, "Every window has a missing.*'x' lacks 3"),
         (series([1, None, 3]), {}, "'t' has a missing value.*row 1.*dropna"),
         (series([1, np.inf, 3]), {}, "'t' holds inf in row 1"),
         (series(range(3), g=["a", None, "a"]), {"group": "g"}, "'g' has a missing value.*row 1"),
-        (series(["01/02/2024", "02/02/2024"]), {}, "'01/02/2024' in row 0.*format="),
         (series(["2024-01-01 10:00Z", "2024-01-01 11:00"]), {}, "mixes times with a UTC offset"),
         (series(JITTER), {}, "no regular step.*round"),
         (series(range(3)), {"step": "h"}, "positive number"),

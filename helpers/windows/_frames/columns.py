@@ -2,7 +2,6 @@
 
 import difflib
 import unicodedata
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -10,9 +9,6 @@ import numpy as np
 import pandas as pd
 
 NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
-# What loggers write for "no reading": rows of nines, and the ends of a 16-bit integer.
-NINES = [999, 999.9, 999.99, 9999, 9999.9, 99999, 999999]
-CODES = np.array([-99, -99.9, -99.99, *NINES, *np.negative(NINES), -32768, 32767, 65535], "f4")
 
 
 def as_names(names: Any, frame: pd.DataFrame) -> list[Hashable]:
@@ -40,8 +36,8 @@ def find_column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
 
 def _advice(frame: pd.DataFrame, name: Hashable) -> str:
     known = {str(column).strip().lower(): column for column in frame.columns}
-    listed = ", ".join(map(repr, frame.columns[:20])) + ", ..." * (frame.shape[1] > 20)
-    advice = f"Use one of its columns: {listed}."
+    listed = ", ".join(map(repr, frame.columns[:20]))
+    advice = f"Use one of its columns: {listed}{', ...' if frame.shape[1] > 20 else '.'}"
     if frame.shape[1] == 1 or any(column.startswith("unnamed: ") for column in known):
         advice += " If the file's header was misread, give pd.read_csv `sep=` or `skiprows=`."
     if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and frame.index.name is None:
@@ -65,76 +61,49 @@ def require_complete(column: pd.Series) -> None:
         )
 
 
-def group_codes(column: pd.Series) -> np.ndarray:
-    """Number the groups in sorted order, and warn of two that may be one, typed two ways."""
+def group_codes(column: pd.Series, times: np.ndarray) -> np.ndarray:
+    """Number the groups in sorted order, and refuse two that seem to be one, typed two ways."""
     require_complete(column)
     codes, labels = pd.factorize(column, sort=True)
-    seen: dict[str, str] = {}
-    for label in (label for label in labels if isinstance(label, str)):
-        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        if seen.setdefault(plain, label) != label:
-            warnings.warn(
-                f"Column {column.name!r} has both {seen[plain]!a} and {label!a}, which count as "
-                "two groups. If they are one, spell them alike.",
-                stacklevel=2,
+    seen: dict[str, int] = {}
+    for code, label in enumerate(labels.tolist()):
+        plain = "".join(unicodedata.normalize("NFKC", str(label)).casefold().split()).rstrip(".")
+        twin = seen.setdefault(plain, code)
+        # Two that both have a row at one time are two series, however alike their names.
+        if twin != code and not np.isin(times[codes == twin], times[codes == code]).any():
+            raise ValueError(
+                f"Column {column.name!r} has both {labels[twin]!r} and {label!r}. If they are one "
+                "series, spell them alike. If they are two, give one of them another name."
             )
-            break
     return codes
 
 
-def warn_of_codes(values: np.ndarray, kind: str, names: list[Any] | None, warned: set[int]) -> None:
-    """Warn, once a column, of a code for "missing" that lies well outside the other readings."""
-    table = values.reshape(len(values), -1).real
-    ends = np.array([np.fmin.reduce(table), np.fmax.reduce(table)], np.float32)
-    for number in sorted(set(np.flatnonzero(np.isin(ends, CODES).any(axis=0))) - warned):
-        column = table[np.isfinite(table[:, number]), number].astype(np.float32)
-        coded = np.isin(column, CODES)
-        if len(rest := column[~coded]) < 5:
-            continue
-        low, high, margin = rest.min(), rest.max(), 3 * rest.std()
-        outside = (column < (0 if low >= 0 else low - margin)) | (column > high + margin)
-        if codes := [float(str(code)) for code in np.unique(column[coded & outside])]:
-            warned.add(number)
-            where = f"Column {names[number]!r}" if names else f"{kind} {number} (counting from 0)"
-            warnings.warn(
-                f"{where} holds {codes[0]:g} among readings from {low:g} to {high:g}. If that is a "
-                f"code for a missing value, use frame.replace({codes}, np.nan), and "
-                "Windows.from_frame will leave out the windows that hold it.",
-                stacklevel=4,
-            )
-
-
 def as_floats(column: pd.Series) -> np.ndarray:
-    """A column of numbers as float32, with NaN for a missing value."""
-    if column.dtype.kind not in "biuf" and pd.api.types.infer_dtype(column.dropna()) not in NUMBERS:
-        if column.notna().any():
-            raise ValueError(_not_numbers(column))
-    with np.errstate(over="ignore"):  # Too large for float32 is infinite, and so left out.
-        if column.dtype.kind in "biuf":
-            return column.to_numpy(np.float32, na_value=np.nan)
-        return column.to_numpy(object, na_value=np.nan).astype(np.float32)
+    """A column of numbers as float64, with NaN for a value that is missing or beyond float32."""
+    if column.dtype.kind in "biuf":
+        values = column.to_numpy(np.float64, na_value=np.nan)
+    elif pd.api.types.infer_dtype(column.dropna()) in NUMBERS or column.isna().all():
+        values = column.to_numpy(object, na_value=np.nan).astype(np.float64)
+    else:
+        raise ValueError(_not_numbers(column.dropna()))
+    return np.where(abs(values) < 3.4028236e38, values, np.nan)
 
 
-def as_targets(column: pd.Series) -> np.ndarray:
-    """Whole numbers and booleans, which may be classes, as int64; other numbers as float32."""
-    if pd.api.types.infer_dtype(column.dropna()) in ("boolean", "integer"):
-        return column.to_numpy(np.int64, na_value=0)
-    return as_floats(column)
+def as_served(exact: np.ndarray) -> np.ndarray:
+    """These rows as float32, unless that would hide how a column changes from row to row."""
+    rows = np.arange(1, len(exact), len(exact) // 1000 + 1)
+    change = abs(exact[rows] - exact[rows - 1])
+    blurred = abs(exact[rows].astype(np.float32) - exact[rows]) > change / 10
+    too_coarse = (blurred & (change > 0)).sum(axis=0) > (change > 0).sum(axis=0) / 2
+    return np.ascontiguousarray(exact, np.float64 if too_coarse.any() else np.float32)
 
 
 def _not_numbers(column: pd.Series) -> str:
-    name, present = column.name, column.dropna()
-    text = present.map(lambda value: isinstance(value, str)).to_numpy(bool)
-    if not text.any():
-        return (
-            f"Column {name!r} holds {pd.api.types.infer_dtype(present)} values, not plain numbers: "
-            f"{first_row(present, ~text)}. Convert it to numbers, or leave it out."
-        )
-    unreadable = text & pd.to_numeric(present.astype(str), errors="coerce").isna().to_numpy()
+    unreadable = pd.to_numeric(column.astype(str), errors="coerce").isna()
+    kind = pd.api.types.infer_dtype(column)
     return (
-        f"Column {name!r} holds text, not numbers: "
-        f"{first_row(present, unreadable if unreadable.any() else text)}. "
-        "If these are numbers, tell pd.read_csv how they are written (decimal=',', thousands= or "
-        "na_values=) or use pd.to_numeric. If they are categories, encode them with "
-        "pd.get_dummies or pd.factorize."
+        f"Column {column.name!r} holds {'text' if kind in ('string', 'mixed') else kind}, not "
+        f"numbers: {first_row(column, unreadable | ~unreadable.any())}. If these are numbers, tell "
+        "pd.read_csv how they are written (decimal=',', thousands= or na_values=) or use "
+        "pd.to_numeric. If they are categories, encode them with pd.get_dummies or pd.factorize."
     )
