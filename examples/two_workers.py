@@ -2,10 +2,9 @@
 
     python examples/two_workers.py
 
-Both run on this machine and talk over loopback. TensorFlow's workers have no authentication and
-listen on every interface, whatever address they are given, so where Linux allows it they get a
-network of their own. On a cluster that you trust, start one on each machine with `--worker INDEX`
-and the addresses of them all.
+TensorFlow's workers have no password, and listen on every interface whatever address they are
+given. So these two run in a network namespace: a private network with nothing in it but loopback.
+Where Linux does not allow one, and on other systems, the example does not start.
 """
 
 import argparse
@@ -19,11 +18,18 @@ import sys
 from contextlib import ExitStack
 
 import numpy as np
+import psutil
 
 from helpers.windows import Windows
 
 ROWS, LENGTH, BATCH_SIZE, EPOCHS = 1_041, 16, 32, 3
 PATIENCE = 300  # seconds: a worker whose partner has died would wait for ever
+# A network of their own, and a family of processes that ends when its first one does.
+PRIVATE = ["unshare", "--user", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"]
+REFUSAL = (
+    "Not started: other machines could reach the workers, and run programs as you. This example "
+    "needs a private network, which Linux gives where `unshare --user --net` is allowed."
+)
 
 
 def work(index: int, addresses: list[str]) -> None:
@@ -70,7 +76,7 @@ def launch() -> list[dict]:
     with ExitStack() as stack:
         workers = []
         for index in range(2):
-            command = [sys.executable, __file__, "--worker", str(index), *addresses]
+            command = [sys.executable, __file__, "--isolated", "--worker", str(index), *addresses]
             workers.append(stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE)))
             stack.callback(workers[-1].kill)
         return [json.loads(worker.communicate(timeout=PATIENCE)[0]) for worker in workers]
@@ -79,7 +85,11 @@ def launch() -> list[dict]:
 def can_isolate() -> bool:
     if not shutil.which("unshare"):
         return False
-    return subprocess.run(["unshare", "-Urn", "true"], capture_output=True).returncode == 0
+    return subprocess.run([*PRIVATE, "true"], capture_output=True).returncode == 0
+
+
+def only_loopback_is_on() -> bool:
+    return not any(state.isup for name, state in psutil.net_if_stats().items() if name != "lo")
 
 
 def switch_on_loopback() -> None:
@@ -94,18 +104,17 @@ def switch_on_loopback() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print all that the workers report")
-    parser.add_argument("--worker", type=int, metavar="INDEX", help="run only this worker")
-    parser.add_argument("addresses", nargs="*", metavar="HOST:PORT", help="of all the workers")
+    # The example starts itself again with these: inside the namespace, and then as each worker.
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--worker", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.worker is not None:
-        return work(arguments.worker, arguments.addresses)
-    if arguments.isolated:
-        switch_on_loopback()
-    elif can_isolate():
-        os.execvp("unshare", ["unshare", "-Urn", sys.executable, *sys.argv, "--isolated"])
-    else:
-        print("While the workers run, other machines can reach their ports.", file=sys.stderr)
+    if not arguments.isolated and can_isolate():
+        os.execvp(PRIVATE[0], [*PRIVATE, sys.executable, *sys.argv, "--isolated"])
+    if not arguments.isolated or not only_loopback_is_on():
+        sys.exit(REFUSAL)
+    if arguments.worker:
+        return work(int(arguments.worker[0]), arguments.worker[1:])
+    switch_on_loopback()
     for index, report in enumerate(launch()):
         count, (first, *_, last) = len(report["seen"][0]), report["losses"]
         summary = f"worker {index}: {count} windows an epoch, loss from {first:.1e} to {last:.1e}"
