@@ -72,8 +72,8 @@ def group_codes(column: pd.Series, times: np.ndarray) -> np.ndarray:
         # Two that both have a row at one time are two series, however alike their names.
         if twin != code and not np.isin(times[codes == twin], times[codes == code]).any():
             raise ValueError(
-                f"Column {column.name!r} has both {labels[twin]!r} and {label!r}. If they are one "
-                "series, spell them alike. If they are two, give one of them another name."
+                f"Column {column.name!r} has both {labels.tolist()[twin]!a} and {label!a}. If they "
+                "are one series, spell them alike. If they are two, give one another name."
             )
     return codes
 
