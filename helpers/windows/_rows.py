@@ -1,13 +1,40 @@
-"""Each row's time and series."""
+"""Where a window's rows lie, and each row's time and series."""
 
 from bisect import bisect_left
 from collections.abc import Hashable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from helpers.windows._arguments import Offsets
+TOO_SHORT = "The series is too short for one window: `length` and `horizon` need"
+
+
+class Offsets:
+    """Where a window's rows and its targets lie, in rows from its start."""
+
+    def __init__(self, length: int, horizon: Any, stride: int, spacing: int) -> None:
+        self.stride, self.spacing = whole_number("stride", stride), whole_number("spacing", spacing)
+        self.last = (whole_number("length", length) - 1) * self.spacing
+        ahead = np.asarray(horizon)
+        if ahead.dtype.kind not in "iu" or ahead.ndim > 1 or not ahead.size or ahead.min() < 0:
+            raise ValueError(
+                "`horizon` must be a whole number, 0 or more, or a range of them such as "
+                f"range(1, 25), not {horizon!r}."
+            )
+        self.targets = self.last + self.spacing * ahead.astype(np.int64)  # shaped like `horizon`
+        self.nearest, self.reach = int(self.targets.min()), int(self.targets.max())
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.arange(0, self.last + 1, self.spacing)
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"`{name}` must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
 
 
 class Rows:
@@ -25,11 +52,8 @@ class Rows:
     def series_of(self, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.bounds, rows, side="right") - 1
 
-    def time_of(self, rows: np.ndarray) -> Any:
-        return rows
-
-    def time_after(self, rows: np.ndarray, steps: int) -> Any:
-        """The times so many steps after those of these rows, whether or not a row has them."""
+    def time_of(self, rows: np.ndarray, steps: int = 0) -> Any:
+        """The times of these rows, or so many steps after them, whether or not a row has them."""
         return rows + steps
 
     def within(self, starts: Any, lead: int, reach: int, first: int, end: int) -> Any:
@@ -41,10 +65,7 @@ class Rows:
         return range(max(end - 1 - offsets.last, 0), end - offsets.last)
 
     def why_no_window(self, offsets: Offsets) -> str:
-        return (
-            "The series is too short for one window: `length` and `horizon` need "
-            f"{offsets.reach + 1:,} rows, and x has {len(self.times):,}."
-        )
+        return f"{TOO_SHORT} {offsets.reach + 1:,} rows, and x has {len(self.times):,}."
 
     def rows_before(self, time: Any) -> int:
         return int((self.times < time).sum())

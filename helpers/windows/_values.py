@@ -5,12 +5,30 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from helpers.windows._codes import SAMPLE, refuse_codes
 from helpers.windows._epochs import gather
 from helpers.windows.scaling import Scaling, Scalings, as_json, mean_and_std
 
 BLOCK = 1 << 20  # values that are read at a time to fit a scaling
+
+
+def as_series(name: str, values: ArrayLike) -> np.ndarray:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values. Fill them in, or use Windows.from_frame.")
+    array = np.asarray(values)
+    if array.ndim == 0 or array.dtype.kind not in "biufc" or 0 in array.shape[1:]:
+        raise ValueError(
+            f"{name} must be an array of numbers with a row for each time, not {array.dtype} of "
+            f"shape {array.shape}. Convert it, or for a frame use Windows.from_frame."
+        )
+    owner = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    # pandas hands over its values column by column, which is slow to read by rows. An array that
+    # does not own its memory may be mapped from a file, and must stay there.
+    return np.ascontiguousarray(array) if owner.flags.owndata else array
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from helpers.windows._arguments import Offsets, as_series, whole_number
 from helpers.windows._epochs import Batch, Batches
 from helpers.windows._frames.frames import Table
-from helpers.windows._rows import Rows
-from helpers.windows._values import Values
+from helpers.windows._rows import Offsets, Rows, whole_number
+from helpers.windows._values import Values, as_series
 from helpers.windows.scaling import GroupScalings, Scalings
 
 
@@ -42,9 +41,8 @@ class Windows:
         spacing: int = 1,
         missing: Sequence[float] | None = None,
     ) -> None:
-        self._offsets = Offsets(length, horizon, spacing)
-        self.length, self.horizon, self.spacing = int(length), horizon, int(spacing)
-        self.stride = whole_number("stride", stride)
+        self._offsets = Offsets(length, horizon, stride, spacing)
+        self.length, self.horizon, self.stride, self.spacing = length, horizon, stride, spacing
         x, y = as_series("x", x), as_series("y", y)
         if len(x) != len(y):
             raise ValueError(
@@ -62,7 +60,6 @@ class Windows:
         self._starts: range | np.ndarray = range(0, len(x) - self._offsets.reach, self.stride)
         self._period = (0, len(x))  # the moments that `split` divides
         self._may_hold_codes = missing is None
-        self._only_for_latest = not len(self)  # There are rows for a window, but not for a target.
         self._is_latest = False
 
     @classmethod
@@ -89,7 +86,7 @@ class Windows:
         A value that looks like a code for "no reading" is refused. `missing=[-999]` makes it a
         gap, and `missing=[]` says that every value is real.
         """
-        offsets, stride = Offsets(length, horizon, spacing), whole_number("stride", stride)
+        offsets = Offsets(length, horizon, stride, spacing)
         table = Table(frame, time, features, target, group, step)
         shown = [name for name in table.targets if name in table.features]
         if shown and offsets.nearest == offsets.last:
@@ -98,13 +95,10 @@ class Windows:
                 "the model is given the answer. Start the horizon at 1, or drop it from `features`."
             )
         x, y = table.read_values(missing)
-        starts, left_out = table.whole_windows(offsets, stride)
-        if not len(starts) and not len(table.ends_of_inputs(offsets)):
-            raise ValueError(table.why_no_window(offsets))
+        starts, left_out = table.whole_windows(offsets)
         windows = cls(x.served, y.served, length, horizon, stride, spacing, missing=[])
         windows._x, windows._y, windows._rows = x, y, table
         windows._starts, windows.left_out = starts, left_out
-        windows._only_for_latest = not len(starts)
         return windows
 
     def __len__(self) -> int:
@@ -158,7 +152,7 @@ class Windows:
 
         def time_at(offset: int) -> Any:
             if self._is_latest:
-                return rows.time_after(starts + last, offset - last)
+                return rows.time_of(starts + last, offset - last)
             return rows.time_of(starts + offset)
 
         if not each_target:
@@ -176,7 +170,7 @@ class Windows:
         if outdated not in ("refuse", "skip", "keep"):
             raise ValueError(f"`outdated` is 'refuse', 'skip' or 'keep', not {outdated!r}.")
         latest = self._with(self._rows.last_windows(self._offsets, *self._period, outdated))
-        latest._is_latest, latest._only_for_latest = True, False
+        latest._is_latest = True
         return latest._fully_scaled()
 
     def split(self, *shares: float, at: Any = None, look_back: bool = False) -> tuple[Self, ...]:
@@ -186,17 +180,17 @@ class Windows:
         Every group is cut at the same moments. A window that would reach across a cut is in no
         part. With `look_back`, it may take its inputs from before the cut, but never a target.
         """
+        numbers = all(isinstance(share, Real) and share > 0 for share in shares)
         if at is not None and not shares:
             cuts = [self._period[0], *self._rows.moments_at(at, *self._period), self._period[1]]
-            return tuple(self._between(*period, look_back) for period in pairwise(cuts))
-        numbers = all(isinstance(share, Real) and share >= 0 for share in shares)
-        if at is not None or not numbers or abs(sum(shares) - 1) > 1e-6:
+        elif at is None and numbers and abs(sum(shares) - 1) < 1e-6:
+            cuts = self._cuts(np.cumsum([0, *shares]))
+        else:
             raise ValueError(
-                "split takes either shares that add up to 1, as in split(0.7, 0.15, 0.15), or "
+                "split takes either shares above 0 that add up to 1, as in split(0.8, 0.2), or "
                 f"times, as in split(at='2024-01-01'). It was given {shares} and at={at!r}."
             )
-        periods = zip(shares, pairwise(self._cuts(np.cumsum([0, *shares]))), strict=True)
-        return tuple(self._between(*p, look_back, may_be_empty=share == 0) for share, p in periods)
+        return tuple(self._between(*period, look_back) for period in pairwise(cuts))
 
     def folds(self, count: int, look_back: bool = False) -> list[tuple[Self, Self]]:
         """`count` walk-forward `(train, test)` pairs, over `count + 1` equal periods.
@@ -209,8 +203,8 @@ class Windows:
 
     def shard(self, count: int, index: int) -> Self:
         """Every `count`-th window from the `index`-th on: one worker's share of them."""
-        if whole_number("index", index, least=0) >= whole_number("count", count):
-            raise ValueError(f"With {count} shards, index runs from 0 to {count - 1}, not {index}.")
+        if not whole_number("index", index, least=0) < whole_number("count", count) <= len(self):
+            raise ValueError(f"{len(self):,} windows have no shard {index} (from 0) of {count}.")
         return self._with(self._starts[index::count])
 
     def scaling(self, by_group: bool = False) -> Any:
@@ -222,7 +216,6 @@ class Windows:
 
     def target_scaling(self, by_group: bool = False) -> Any:
         """The same for the targets. One scaling serves every horizon."""
-        self._require_targets("fit their scaling")
         return self._fit(self._y, self._offsets.targets.ravel(), by_group)
 
     def scaled(self, scaling: Scalings, targets: Scalings | None = None) -> Self:
@@ -285,15 +278,13 @@ class Windows:
         return self
 
     def _fit(self, values: Values, offsets: np.ndarray, by_group: bool) -> Any:
+        self._require_targets("give a scaling")
         self._require_windows()
         starts, used = self._starts, np.zeros(len(values.exact), bool)
         at = slice(starts.start, starts.stop, starts.step) if isinstance(starts, range) else starts
         for offset in offsets:
             used[offset:][at] = True
-        if not len(rows := np.flatnonzero(used)):
-            raise ValueError(
-                "There are no windows here to fit a scaling on. Use the training part."
-            )
+        rows = np.flatnonzero(used)
         if self._may_hold_codes:
             values.search_for_codes(rows)
         if not by_group:
@@ -303,7 +294,8 @@ class Windows:
         return GroupScalings({name: values.fit(own) for name, own in named if len(own)})
 
     def _require_windows(self) -> None:
-        if self._only_for_latest:
+        """There may be rows enough for a window, but not for its targets."""
+        if not len(self) and not self._is_latest:
             cause = self._rows.why_no_window(self._offsets)
             raise ValueError(f"{cause} To forecast from these rows, use latest().")
 
@@ -315,14 +307,12 @@ class Windows:
         first, end = self._period
         return [first + round(share / shares[-1] * (end - first)) for share in shares.tolist()]
 
-    def _between(
-        self, first: int, end: int, look_back: bool = False, may_be_empty: bool = False
-    ) -> Self:
+    def _between(self, first: int, end: int, look_back: bool = False) -> Self:
         """The windows in the moments `first .. end-1`: wholly, or with `look_back` by targets."""
         self._require_targets("be split")
         lead = self._offsets.nearest if look_back else 0
         part = self._with(self._rows.within(self._starts, lead, self._offsets.reach, first, end))
-        if not len(part) and not may_be_empty:
+        if not len(part):
             raise ValueError(
                 f"A part of {end - first:,} rows is too short for one window, which needs "
                 f"{self._offsets.reach + 1:,} unbroken rows. Move the cut, or use fewer folds or a "

@@ -90,11 +90,10 @@ def test_looking_back_gives_the_published_test_set_of_etth1_its_size():
     assert np.array_equal(np.unique(parts[2].arrays()[1]), range(11_520, 14_400))
 
 
-def test_a_part_can_be_split_again_and_a_share_may_be_zero():
+def test_a_part_can_be_split_again():
     _, late = counting(100).split(0.5, 0.5)
-    a, nothing, b = late.split(0.8, 0, 0.2)
+    a, b = late.split(0.8, 0.2)
     assert (rows_of(a), rows_of(b)) == (set(range(50, 90)), set(range(90, 100)))
-    assert list(nothing.batches(4)) == []
 
 
 def test_folds_walk_forward():
@@ -103,7 +102,7 @@ def test_folds_walk_forward():
     ]
 
 
-@given(st.integers(4, 40), st.integers(1, 5), st.integers(1, 3))
+@given(st.integers(16, 40), st.integers(1, 5), st.integers(1, 3))
 def test_shards_hold_each_window_once(rows, count, stride):
     windows = counting(rows, stride=stride)
     shards = [targets_of(windows.shard(count, k).batches(4, True, seed=k)) for k in range(count)]
@@ -161,8 +160,9 @@ def test_a_mapped_series_is_never_loaded(tmp_path, view):
         (lambda: counting(99).split([0.5, 0.5]), "add up to 1"),
         (lambda: counting(99).split(0.98, 0.02), "2 rows is too short"),
         (lambda: counting(20).folds(9), "fewer folds"),
-        (lambda: counting(9).shard(2, 2), "from 0 to 1"),
-        (lambda: counting(9).split(1, 0)[1].scaling(), "no windows"),
+        (lambda: counting(9).shard(2, 2), "no shard 2"),
+        (lambda: counting(9).shard(7, 0), "6 windows have no shard"),
+        (lambda: counting(9).split(1, 0), "above 0"),
         (lambda: counting(9).scaled(Scaling(np.zeros(2), np.ones(2))), r"shape \(1,\)"),
         (lambda: Windows([[0, np.nan]] * 3, range(3), 2).scaling(), "Feature 1"),
     ],

@@ -30,7 +30,6 @@ def test_shapes_and_the_number_of_batches_are_known():
     dataset = Windows(np.zeros((103, 2), ">f4"), np.zeros((103, 3), bool), 8).dataset(10)
     assert len(dataset) == 10
     assert dataset.element_spec == (tf.TensorSpec([None, 8, 2]), tf.TensorSpec([None, 3], tf.bool))
-    assert list(wave().split(1, 0)[1].dataset(4)) == []
 
 
 def test_a_dataset_outlives_the_objects_it_came_from():

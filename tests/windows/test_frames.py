@@ -161,6 +161,10 @@ def test_a_stray_row_does_not_set_the_step():
     assert targets(series([0, 10, 20, 30, 35, 40, 50, 60, 70, 80])) == [2, 3, 7, 8, 9]
 
 
+def test_a_series_that_changes_its_step_has_gaps_in_the_slower_part():
+    assert len(windows_of(series([*range(0, 300, 10), *range(300, 320)]))) == 18
+
+
 def test_many_gaps_do_not_set_the_step():
     assert targets(series([0, 1, 2, 3, 5, 7, 9, 11])) == [2, 3]
     months = pd.date_range("2020", periods=31, freq="MS")[[0, 1, 2, 5, 8, 12, 14, 19, 20, 21, 25]]

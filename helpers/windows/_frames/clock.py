@@ -30,8 +30,8 @@ class Links(NamedTuple):
         times, wall = clock.times[rows], clock.wall[rows]
         if self.step is None:
             raise ValueError("One row per series does not show the step between rows. Pass `step`.")
-        if not steps or not self.by_the_wall:
-            return times + steps * self.step if steps else times
+        if not self.by_the_wall:
+            return times + steps * self.step
         then = _plus(wall, steps * self.step)
         if isinstance(times.tz, timezone | None):  # Each row keeps its offset from UTC.
             return times + (then - wall)

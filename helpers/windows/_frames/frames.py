@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from helpers.windows._arguments import Offsets
 from helpers.windows._codes import blank_codes
 from helpers.windows._frames.clock import find_links
 from helpers.windows._frames.columns import as_floats, as_names, as_served, find_column, group_codes
 from helpers.windows._frames.dates import Clock, read_clock
-from helpers.windows._rows import Rows
+from helpers.windows._rows import TOO_SHORT, Offsets, Rows
 from helpers.windows._values import Values
 
 SHORTER = "A shorter `length` or `horizon` needs fewer rows."
@@ -54,10 +53,8 @@ class Table(Rows):
         self._refuse_repeats(columns[time], groups)
 
         self.bounds = np.flatnonzero(np.r_[True, ~self.same_group, True])
-        labels = [columns[name].iloc[order[self.bounds[:-1]]].tolist() for name in groups] or [
-            [None]
-        ]
-        self.names = labels[0] if len(labels) == 1 else list(zip(*labels, strict=True))
+        labels = [columns[name].iloc[order[self.bounds[:-1]]].tolist() for name in groups]
+        self.names = labels[0] if len(labels) == 1 else [*zip(*labels, strict=True)] or [None]
         self.links = find_links(self.clock, self.same_group, step)
         self.step = self.links.words
         self.moments = np.searchsorted(np.sort(self.times.values), self.times.values)
@@ -101,16 +98,18 @@ class Table(Rows):
         features = Values("feature", x, as_served(x), self.features)
         return features, Values("target", y, served, self.targets)
 
-    def whole_windows(self, offsets: Offsets, stride: int) -> tuple[np.ndarray, dict[str, int]]:
+    def whole_windows(self, offsets: Offsets) -> tuple[np.ndarray, dict[str, int]]:
         """The starts of the windows with nothing wrong, and how many others each fault cost.
 
         A window with several faults is counted once, under the first.
         """
         self._refuse_other_steps(least=max(offsets.last + 1, 4))
+        if self.run.max() < offsets.last or not len(self._ends_of_inputs(offsets)):
+            raise ValueError(self.why_no_window(offsets))
         reach = offsets.reach
         if self.run.max() < reach:
             return np.arange(0), {}
-        starts = np.flatnonzero(self.run[: len(self.run) - reach] % stride == 0)
+        starts = np.flatnonzero(self.run[: len(self.run) - reach] % offsets.stride == 0)
         faults = {
             "group boundary": self.series_of(starts) != self.series_of(starts + reach),
             "gap": self.run[starts + reach] < reach,
@@ -124,9 +123,8 @@ class Table(Rows):
         possible = len(whole) - left_out["group boundary"]
         if 0 < whole.sum() < possible / 2:
             cure = self._cure(for_gaps=left_out["gap"] > (possible - whole.sum()) / 2)
-            warnings.warn(
-                f"Only {whole.sum():,} of {possible:,} windows are whole. {cure}", None, 3
-            )
+            count = f"Only {whole.sum():,} of {possible:,} windows are whole."
+            warnings.warn(f"{count} {cure}", stacklevel=3)
         return starts[whole], left_out
 
     def _refuse_other_steps(self, least: int) -> None:
@@ -138,30 +136,28 @@ class Table(Rows):
         for series in np.flatnonzero((counts >= sizes / 2) & (sizes >= least)):
             rows = slice(*self.bounds[series : series + 2])
             clock = Clock(self.times[rows], self.clock.wall[rows])
-            own = find_links(clock, np.ones(sizes[series] - 1, bool), None).words
-            raise ValueError(
-                f"The rows of {self._name_of(series)} are {own} apart, but the step is {self.step}"
-                ". One step serves every series. Check `step`, resample the frame to one step, or "
-                "make separate Windows for each."
-            )
+            own = find_links(clock, np.ones(sizes[series] - 1, bool), None)
+            if own.follows.sum() > self.links.follows[rows].sum():
+                raise ValueError(
+                    f"The rows of {self._name_of(series)} are {own.words} apart, but the step is "
+                    f"{self.step}. One step serves every series. Check `step`, resample the frame "
+                    "to one step, or make separate Windows for each."
+                )
 
     def _name_of(self, series: int) -> str:
         return "the series" if self.names == [None] else f"group {self.names[series]!r}"
 
-    def ends_of_inputs(self, offsets: Offsets) -> np.ndarray:
+    def _ends_of_inputs(self, offsets: Offsets) -> np.ndarray:
         """The last row of each window that is whole, whether or not it has targets."""
         ends = np.flatnonzero(self.run >= offsets.last)
-        if not len(ends):
-            return ends
         return ends[~_any_at(self.no_feature, ends - offsets.last, offsets.rows)]
 
     def why_no_window(self, offsets: Offsets) -> str:
         if self.run.max() >= offsets.reach:
             return f"Every window has a missing or infinite value. {self._cure(for_gaps=False)}"
         return (
-            "The series is too short for one window: `length` and `horizon` need "
-            f"{offsets.reach + 1:,} rows in a row, and the longest unbroken run of column "
-            f"{self.times.name!r} has {self.run.max() + 1:,}. {self._cure(for_gaps=True)}"
+            f"{TOO_SHORT} {offsets.reach + 1:,} rows in a row, and the longest unbroken run of "
+            f"column {self.times.name!r} has {self.run.max() + 1:,}. {self._cure(for_gaps=True)}"
         )
 
     def _cure(self, for_gaps: bool) -> str:
@@ -180,18 +176,16 @@ class Table(Rows):
             f"the past. {SHORTER}"
         )
 
-    def time_of(self, rows: np.ndarray) -> Any:
-        return self.clock.shown(self.times[rows])
-
-    def time_after(self, rows: np.ndarray, steps: int) -> Any:
-        return self.clock.shown(self.links.later(self.clock, rows, steps))
+    def time_of(self, rows: np.ndarray, steps: int = 0) -> Any:
+        later = self.links.later(self.clock, rows, steps) if steps else self.times[rows]
+        return self.clock.shown(later)
 
     def within(self, starts: Any, lead: int, reach: int, first: int, end: int) -> Any:
         return starts[(self.moments[starts + lead] >= first) & (self.moments[starts + reach] < end)]
 
     def last_windows(self, offsets: Offsets, first: int, end: int, outdated: str) -> Any:
         ends = np.flatnonzero((self.moments >= first) & (self.moments < end))
-        whole = np.intersect1d(ends, self.ends_of_inputs(offsets), assume_unique=True)
+        whole = np.intersect1d(ends, self._ends_of_inputs(offsets), assume_unique=True)
         whole, ends = (r[np.diff(self.series_of(r), append=-1) != 0] for r in (whole, ends))
         if outdated == "keep":
             return whole - offsets.last
