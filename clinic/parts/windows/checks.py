@@ -24,9 +24,9 @@ def _epoch(attempt: Call, dataset: Any, most: int) -> list[Any]:
     return elements
 
 
-def _require_fresh_orders(attempt: Call, epochs: list[np.ndarray], twin: np.ndarray) -> None:
-    """Two epochs of some thousands of numbers, and the first epoch of the same call made again."""
-    first, second = map(np.argsort, epochs)  # where in its epoch each number came
+def _require_fresh_orders(attempt: Call, epochs: list[np.ndarray]) -> None:
+    """Two long epochs, then a first one with the same seed, and a first one with another."""
+    first, second = map(np.argsort, epochs[:2])  # where in its epoch each number came
     likeness = abs(np.corrcoef([np.arange(len(first)), first, second]))
     attempt.require(
         likeness[0, 1] < 0.1 and np.mean(np.diff(epochs[0]) == 1) < 0.1,
@@ -34,7 +34,8 @@ def _require_fresh_orders(attempt: Call, epochs: list[np.ndarray], twin: np.ndar
         "in a buffer that holds them all.",
     )
     attempt.require(likeness[1, 2] < 0.1, "The second epoch repeats the order of the first.")
-    attempt.require(np.array_equal(epochs[0], twin), "The same seed must give the same order.")
+    attempt.require(np.array_equal(epochs[0], epochs[2]), "One seed must always give one order.")
+    attempt.require((epochs[0] != epochs[3]).any(), "Another seed must give another order.")
 
 
 @exercise("06_fast_windows")
@@ -43,20 +44,17 @@ def window_starts(answer: Answer) -> None:
     varied = _varied((1, 60), (1, 9), (0, 7), (1, 6))
     for rows, length, horizon, stride in [*cases, (4, 2, 0, 1), (20, 4, 3, 3), *varied]:
         count = rows - length - horizon + 1
-        call(answer, rows=rows, length=length, horizon=horizon, stride=stride).expect(
-            list(range(0, count, stride)),
-            mistakes={
-                "You left out the last window, whose target is the last row.": list(
-                    range(0, count - 1, stride)
-                ),
-                "Your last window fits, but its target is past the end of the series.": list(
-                    range(0, rows - length + 1, stride)
-                ),
-                "That is right for a horizon of 1 only.": list(range(0, rows - length, stride)),
-                "You have not used the stride.": list(range(count)),
-                "That is the number of windows. Return their starts.": len(range(0, count, stride)),
-            },
-        )
+        ends = {
+            "You left out the last window, whose target is the last row.": count - 1,
+            "Your last window fits, but its target is past the end of the series.": count + horizon,
+            "That is right for a horizon of 1 only.": rows - length,
+        }
+        right = list(range(0, count, stride))
+        mistakes: dict[str, Any] = {text: list(range(0, end, stride)) for text, end in ends.items()}
+        mistakes["You have not used the stride."] = list(range(count))
+        mistakes["That is the number of windows. Return their starts."] = len(right)
+        attempt = call(answer, rows=rows, length=length, horizon=horizon, stride=stride)
+        attempt.expect(right, mistakes)
 
 
 def _pipeline(length: int, horizon: int, shuffled: bool) -> Callable[..., list]:
@@ -150,23 +148,12 @@ def spaced_batch(answer: Answer) -> None:
             "Your rows are next to each other. They should be `spacing` apart.",
             expected,
         )
-        attempt.expect(
-            expected,
-            mistakes={
-                "Your label is the one at t, the window's last row, not the next.": (
-                    windows,
-                    y[last],
-                ),
-                "Your target is one row after the window, not one `spacing`.": (
-                    windows,
-                    y[last + 1],
-                ),
-                "Your target is `length` rows after the start, which forgets the spacing.": (
-                    windows,
-                    y[np.array(starts) + length],
-                ),
-            },
-        )
+        targets = {
+            "Your label is the one at t, the window's last row, not the next.": last,
+            "Your target is one row after the window, not one `spacing`.": last + 1,
+            "Your target forgets the spacing of the window's rows.": np.array(starts) + length,
+        }
+        attempt.expect(expected, {text: (windows, y[at]) for text, at in targets.items()})
 
 
 @exercise("06_fast_windows")
@@ -187,9 +174,7 @@ def start_batches(answer: Answer) -> None:
     for count, size in [(1, 1), (5, 2), (6, 3), (3, 8)]:
         epoch(call(answer, count=count, batch_size=size, seed=0), count, size)
     one, twin, other = (call(answer, count=70_001, batch_size=999, seed=s) for s in (1, 1, 2))
-    orders = [epoch(attempt, 70_001, 999) for attempt in (one, one, twin, other)]
-    _require_fresh_orders(one, orders[:2], orders[2])
-    other.require((orders[0] != orders[3]).any(), "Another seed must give another order.")
+    _require_fresh_orders(one, [epoch(attempt, 70_001, 999) for attempt in (one, one, twin, other)])
 
 
 def _require_a_batch_at_a_time(attempt: Call, x: np.ndarray) -> None:
@@ -253,9 +238,7 @@ def fast_windows(answer: Answer) -> None:
     for case in [(3, 2, 1, 1), (9, 4, 1, 2), (12, 2, 3, 5), (7, 5, 0, 9)]:
         epoch(*run(*case, seed=0))
     one, twin, other = (run(4000, 24, 2, 500, seed) for seed in (1, 1, 2))
-    orders = [epoch(*one), epoch(*one), epoch(*twin), epoch(*other)]
-    _require_fresh_orders(one[0], orders[:2], orders[2])
-    other[0].require((orders[0] != orders[3]).any(), "Another seed must give another order.")
+    _require_fresh_orders(one[0], [epoch(*one), epoch(*one), epoch(*twin), epoch(*other)])
     _require_a_batch_at_a_time(*one[:2])
 
 
@@ -289,7 +272,7 @@ def split_then_shuffle(answer: Answer) -> None:
         "The test part should be drawn at random from all the windows.",
     )
     attempt.require(set(test) != set(other[1]), "Another seed must give another test part.")
-    _require_fresh_orders(attempt, [train, train_again], twin[0])
+    _require_fresh_orders(attempt, [train, train_again, twin[0], other[0]])
 
 
 def _touched(starts: list[int], offsets: list[int]) -> set[int]:
@@ -303,19 +286,16 @@ def shared_rows(answer: Answer) -> None:
     cases += [(c[2:6], c[6:], c[0], c[1]) for c in _varied((1, 6), (0, 5), *[(0, 30)] * 7)]
     for train, test, length, horizon in cases:
         inputs, reach = list(range(length)), length - 1 + horizon
-        right, no_targets, whole_span = (
+        right, no_targets, spans = (
             len(_touched(train, offsets) & _touched(test, offsets))
             for offsets in ([*inputs, reach], inputs, list(range(reach + 1)))
         )
-        call(answer, train_starts=train, test_starts=test, length=length, horizon=horizon).expect(
-            right,
-            mistakes={
-                "You left out the target's row, which a window touches too.": no_targets,
-                "You counted the rows between a window and its target, which it never sees.": (
-                    whole_span
-                ),
-            },
-        )
+        mistakes = {
+            "You left out the target's row, which a window touches too.": no_targets,
+            "You counted the rows between a window and its target, which it never sees.": spans,
+        }
+        sizes = {"length": length, "horizon": horizon}
+        call(answer, train_starts=train, test_starts=test, **sizes).expect(right, mistakes)
 
 
 @exercise("07_honest_windows")
@@ -326,25 +306,18 @@ def split_at_moment(answer: Answer) -> None:
         cases.append((first, [time + 1 + time % 5 for time in first], case[0]))
     for first, target, cut in cases:
         a, b = np.array(first), np.array(target)
-
-        def parts(*masks: np.ndarray) -> list[np.ndarray]:
-            return [np.flatnonzero(mask) for mask in masks]
-
         attempt = call(answer, first=a, target=b, cut=cut)
         if isinstance(attempt.result, tuple | list):
             numbers = all(np.asarray(part).dtype != bool for part in attempt.result)
             attempt.require(numbers, "Return the windows' numbers, not masks: np.flatnonzero.")
-        attempt.expect(
-            parts(b < cut, a >= cut),
-            mistakes={
-                "A training window's target lies in the test period.": parts(a < cut, a >= cut),
-                "A test window holds rows from before the cut.": parts(b < cut, b >= cut),
-                "A target at the cut itself is in the test period.": parts(b <= cut, a >= cut),
-                "A window that starts just at the cut belongs to the test.": parts(
-                    b < cut, a > cut
-                ),
-            },
-        )
+        masks = {
+            "A training window's target lies in the test period.": (a < cut, a >= cut),
+            "A test window holds rows from before the cut.": (b < cut, b >= cut),
+            "A target at the cut itself is in the test period.": (b <= cut, a >= cut),
+            "A window that starts just at the cut belongs to the test.": (b < cut, a > cut),
+        }
+        mistakes = {text: [*map(np.flatnonzero, pair)] for text, pair in masks.items()}
+        attempt.expect([np.flatnonzero(b < cut), np.flatnonzero(a >= cut)], mistakes)
 
 
 @exercise("07_honest_windows")
@@ -429,21 +402,15 @@ def unbroken_starts(answer: Answer) -> None:
     ]:
         span = length + horizon
         right = starts(hours, groups, span, span)
+        one_short = [start for start in right if start + span < len(hours)]
+        inputs_only = starts(hours, groups, span, length)
+        one_group = starts(hours, "a" * len(hours), span, span)
+        no_clock = starts(list(range(len(hours))), groups, span, span)
+        mistakes = {
+            "You left out the last window, whose target is the last row.": one_short,
+            "The window is unbroken, but the step to its target is not.": inputs_only,
+            "A window runs from one group into the next, whose clock follows on.": one_group,
+            "A window crosses a gap in the hours.": no_clock,
+        }
         given = {"hours": np.array(hours), "groups": np.array(list(groups))}
-        call(answer, **given, length=length, horizon=horizon).expect(
-            right,
-            mistakes={
-                "You left out the last window, whose target is the last row.": [
-                    start for start in right if start + span < len(hours)
-                ],
-                "The window is unbroken, but the step to its target is not.": starts(
-                    hours, groups, span, length
-                ),
-                "A window runs from one group into the next, whose clock happens to follow on.": (
-                    starts(hours, "a" * len(hours), span, span)
-                ),
-                "A window crosses a gap in the hours.": starts(
-                    list(range(len(hours))), groups, span, span
-                ),
-            },
-        )
+        call(answer, **given, length=length, horizon=horizon).expect(right, mistakes)

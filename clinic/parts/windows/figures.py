@@ -47,7 +47,7 @@ def plot_cost(lengths: Sequence[int], rates: Mapping[int, Sequence[float]]) -> N
     """The time for one window against its length, from windows a second by number of features."""
     ax = _axes(xlabel="rows in a window", ylabel="microseconds for one window", xticks=lengths)
     for (features, rate), colour in zip(rates.items(), [GREY, RED], strict=True):
-        label = f"{features} feature{'s' * (features > 1)} a row"
+        label = "1 feature a row" if features == 1 else f"{features} features a row"
         ax.plot(lengths, 1e6 / np.array(rate), "o-", color=colour, label=label)
     (narrow, quick), (wide, slow) = rates.items()
     title = (
@@ -154,7 +154,7 @@ def plot_agreement(agreement: Mapping[int, float]) -> None:
 
 
 def plot_leaks(scores: Mapping[str, Sequence[float]]) -> None:
-    """Accuracy after each mend, in order, with what the mend took away."""
+    """Accuracy after each fix, in order, with what the fix took away."""
     ax = _axes(4, xlabel="test accuracy (%), from a coin's 50", xticks=range(50, 101, 10))
     runs = 100 * np.array(list(scores.values()))
     means = runs.mean(axis=1)
@@ -163,7 +163,7 @@ def plot_leaks(scores: Mapping[str, Sequence[float]]) -> None:
     ax.barh(list(scores), lost.clip(0), 0.6, means, color=RED, label="what the leak was worth")
     ax.plot(runs.ravel(), np.arange(len(runs)).repeat(runs.shape[1]), "k.", label="single seeds")
     for line, (mean, drop) in enumerate(zip(means, lost, strict=True)):
-        label = f"  {mean:.0f}%" + f" ({-drop:+.1f})" * (line > 0)
+        label = f"  {mean:.0f}%" + (f" ({-drop:+.1f})" if line else "")
         ax.text(max(mean + drop, runs[line].max()), line, label, va="center")
     title = (
         f"Leaks gave {lost.sum():.0f} points; the largest two gave {np.sort(lost)[-2:].sum():.0f}"
