@@ -26,7 +26,8 @@ WRITTEN = [
     *[(DAYS, form) for form in ("%d-%b-%Y", "%b %d, %Y", "%A, %d %B %Y", "%Y年%m月%d日")],
     *[(HOURS, form) for form in ("%d.%m.%Y %H:%M", "%m/%d/%Y %I:%M:%S %p", "%Y-%m-%d %I %p")],
     *[(HOURS, form) for form in ("%d/%b/%Y:%H:%M:%S", "%Y%m%dT%H%M", "%Y%m%d%H", "%c")],
-    *[(MONTHS, form) for form in ("%Y%m", "%m/%Y", "%B %Y", "%Y-%b")],
+    *[(MONTHS, form) for form in ("%Y%m", "%m/%Y", "%B %Y", "%Y-%b", "%YM%m")],
+    *[(HOURS, form) for form in ("%H:%M %d/%m/%Y", "%b %d, %y %I:%M\u202f%p")],
     (WEEKS, "%G-W%V"),
 ]
 
@@ -43,6 +44,7 @@ def test_habits_of_spreadsheets_and_loggers_are_read():
     late = ["2020-12-31 23:00", "2020-12-31 24:00", "2021-01-01 01:00"]
     assert times_of(late) == HOURS[71:74].tolist()
     assert times_of(MONTHS[::3].to_period("Q").astype(str)) == MONTHS[::3].tolist()
+    assert times_of(["Q1 2018", "Q2 2018", "Q3 2018"]) == MONTHS[:9:3].tolist()
     assert times_of(["Nov 21st 2019", "Nov 22nd 2019", "November 23rd, 2019"]) == [*DAYS[1:4]]
 
 

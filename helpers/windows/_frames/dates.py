@@ -12,11 +12,12 @@ import pandas as pd
 from helpers.windows._frames.columns import first_row, require_complete
 
 ZONED = r"(?i)^(.*\d[T :][\d:.,]+?(?: ?[AP]M)?) ?(?=[ZUG+-])(?:Z|UTC|GMT)?([+-]\d\d?(?::?\d\d)?)?$"
-TIME_OF_DAY = r"(?i)[T\s,:]+(\d\d?(?::[\d:.]+ ?(?:[AP]M)?| ?[AP]M))"
+TIME_OF_DAY = r"(?i)(?:^|[T\s,:]+)(\d\d?(?::[\d:.]+\s?(?:[AP]M)?|\s?[AP]M))"
 WEEKDAY_OR_ORDINAL = r"(?i)\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b"
 # Dates with a space between their parts, and dates that are one number, by its count of digits.
-SPELLED = ["%Y %m %d", "%Y %b %d", "%Y %m", "%Y %b", "%G W %V", "%d %m %Y", "%m %d %Y", "%d %b %Y"]
-SPELLED += ["%b %d %Y", "%m %Y", "%b %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%d %b %y"]
+SPELLED = ["%Y %m %d", "%Y %b %d", "%Y %m", "%Y M %m", "%Y %b", "%G W %V", "%m %Y", "%b %Y"]
+SPELLED += ["%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y"]
+SPELLED += ["%d %m %y", "%m %d %y", "%y %m %d", "%d %b %y", "%b %d %y"]
 COMPACT = {
     6: ["%Y%m", "%G%V", "%y%m%d", "%d%m%y", "%m%d%y"],
     7: ["%Y%j"],
@@ -121,7 +122,7 @@ def _read_dates(days: np.ndarray, column: pd.Series) -> tuple[str, np.ndarray]:
         return "", days  # a counter, whose millions of values need not be tried
     rows, distinct = pd.factorize(days)
     words = pd.Series(distinct).astype(str).str.replace(WEEKDAY_OR_ORDINAL, "", regex=True)
-    words = words.str.replace(r"Q([1-4])$", lambda q: f" {3 * int(q[1]) - 2}", regex=True)
+    words = words.str.replace(r"Q([1-4])\b", lambda q: f" {3 * int(q[1]) - 2}", regex=True)
     words = words.str.findall(r"\d+|(?<![A-Za-z])[A-Za-z]{1,3}").str.join(" ")
     forms = compact if words.str.isdigit().all() else SPELLED
     readings = {f: _parse(words if forms is SPELLED else words.str.zfill(digits), f) for f in forms}
@@ -139,7 +140,7 @@ def _parse(words: Any, form: str) -> pd.DatetimeIndex:
         words, form = words + " 1", form + " %u"
     dates = pd.to_datetime(words, format=form, errors="coerce")
     # Python reads the year 68 as 2068, and 69 as 1969.
-    return dates.where((dates.year >= 1800) & (dates.year < (2050 if "%y" in form else 2200)))
+    return dates.where((dates.year >= 1700) & (dates.year < (2050 if "%y" in form else 2200)))
 
 
 def _choose(fits: dict[str, pd.DatetimeIndex], examples: pd.Series) -> str:
