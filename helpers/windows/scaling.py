@@ -65,13 +65,13 @@ def _scaling(mean: Any, std: Any, columns: list[Any] | None) -> Scaling:
 
 def mean_and_std(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Of rows that arrive in blocks. A constant column gets a `std` of 1."""
-    count, origin, total, squares = 0, None, 0.0, 0.0
+    count, origin, total, squares = 0, np.zeros(()), 0.0, 0.0
     for block in blocks:
         # Sums of squares lose their digits far from zero, so measure from the first row.
-        origin = block[0].astype(np.float64) if origin is None else origin
+        origin = origin if count else block[0].astype(np.float64)
         shifted = block - origin
         count += len(block)
         total += shifted.sum(axis=0)
         squares += np.square(shifted).sum(axis=0)
     std = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
-    return np.add(origin, total / count), np.where(std == 0, 1.0, std)
+    return origin + total / count, np.where(std == 0, 1.0, std)
