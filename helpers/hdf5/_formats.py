@@ -65,6 +65,9 @@ def read_frame(group: h5py.Group) -> Frame | None:
         if not isinstance(source, h5py.Dataset) or not source.shape:
             raise Unreadable("is a pandas table with a part that is missing or in another file")
         _add_block(frame, source, field, list(map(str, names)) or [f"block {number}"])
+    for name in (b"axis1", b"index"):  # With nothing but pickles, only the index tells the rows.
+        if not frame.shape[1] and isinstance(index := reach(group, name), h5py.Dataset):
+            _add_block(frame, index, None, ["index"])
     return frame
 
 

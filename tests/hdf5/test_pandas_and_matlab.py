@@ -60,6 +60,13 @@ def test_an_empty_table_has_no_examples(tmp_path):
     assert (report.clients, found(report)) == ({"test": 0, "train": 40}, {"empty-client": {"test"}})
 
 
+def test_a_table_of_nothing_but_text_is_counted_by_its_index(tmp_path):
+    with h5py.File(path := only("fixed/alone", tmp_path), "a") as file:
+        del file["df/block0_values"], file["df/block1_values"]
+    report = audit(path)
+    assert (report.clients, report.findings, report.skipped) == ({"data": 40}, [], ["name"])
+
+
 def test_a_compression_that_h5py_lacks_is_counted_and_not_called_clean(tmp_path):
     path = only("table/alone", tmp_path)
     with h5py.File(path, "a") as file:

@@ -54,7 +54,7 @@ class Export:
         held, score = len(set(self.found)), self.score(fresh)
         seen = dict.fromkeys([AS_WRITTEN, ONCE, CURRENT, REPORT, MODEL], "")
         if self.wrong:
-            seen[AS_WRITTEN] = f"{self.wrong:,} stored rows are no letter's digit with its label."
+            seen[AS_WRITTEN] = f"{self.wrong:,} stored rows have a wrong image or a wrong label."
         if not held + self.wrong == self.rows == LETTERS:
             seen[ONCE] = f"The files hold {held:,} of {LETTERS:,} letters in {self.rows:,} rows."
         if self.others:
@@ -85,7 +85,7 @@ def judge(answer: Answer, plant: Plant) -> Symptoms:
     x[60:80], y[60:80] = np.roll(x[40:60], 1, axis=2), y[40:60]
     x[170:190], y[170:190] = np.roll(x[190:210], 1, axis=1), y[190:210]
     (pilot, fresh), letters = upload(x, y, SIZES, SCANNERS), (x[:LETTERS], y[:LETTERS])
-    (faulty, _), planted = plant((pilot[:-1], fresh), Random(7))
+    (faulty, _), planted = plant((pilot[:-1], fresh), Random(5))
     with TemporaryDirectory() as folder:
         call(answer, offices=pilot, folder=Path(folder))
         sound = Export(answer, pilot[:-1], folder, letters)
