@@ -68,8 +68,8 @@ def show_widget(widget: ipywidgets.Widget, still: bytes) -> None:
     view = {"model_id": widget.model_id, "version_major": 2, "version_minor": 0}
     picture = {"image/png": base64.b64encode(still).decode(), "text/plain": "<Interactive figure>"}
     # On Colab, anywidget's metadata names the code that can draw it.
-    metadata = widget._repr_mimebundle_()[1] if isinstance(widget, AnyWidget) else {}
-    display({WIDGET_VIEW: view, **picture}, metadata=metadata, raw=True)
+    own = widget._repr_mimebundle_() if isinstance(widget, AnyWidget) else None
+    display({WIDGET_VIEW: view, **picture}, metadata=own[1] if own else {}, raw=True)
 
 
 def explore(draw: Callable[..., Any], **controls: Any) -> None:
