@@ -113,16 +113,13 @@ def leak_rate(answer: Answer) -> None:
     for readings, warm_up in cases:
         settled = np.array(readings[warm_up:], float)
         slope, whole = (np.polyfit(range(len(r)), r, 1)[0] for r in (settled, readings))
+        steps = np.diff(settled)
         call(answer, readings=readings, warm_up=warm_up).expect(
             float(np.round(slope, 9)),
             mistakes={
                 "That is the total growth. Return the growth for one game.": np.ptp(settled),
                 "That counts the warm-up as a leak. Leave those readings out.": whole,
-                "Memory grows in large blocks, so even a leak mostly has steps of 0. Fit a line.": (
-                    np.median(np.diff(settled))
-                ),
-                "That uses only the first and last readings. Fit a line to them all.": (
-                    np.diff(settled).mean()
-                ),
+                "Memory grows in large blocks, so most steps are 0. Fit a line.": np.median(steps),
+                "That uses only the first and last readings. Fit a line to them all.": steps.mean(),
             },
         )
