@@ -44,9 +44,10 @@ def _exercises_set(lesson: str, own: dict[str, Exercise], copies: list[File]) ->
     """A lesson's exercises in order, less any that it gained after most copies were made."""
     names = dict.fromkeys([*solutions.checked_in(lesson), *own])
     copies = [file for file in copies if file.course_cells and file.manifest.lesson == lesson]
-    for cell in worked(lesson).cells if lesson in lesson_names() else []:
-        name = solutions.exercise_name(cell.source) or ""
-        if 2 * sum(cell.id in f.manifest.cells or f.adds(name) for f in copies) < len(copies):
+    cells = worked(lesson).cells if lesson in lesson_names() else []
+    for cell, name in ((c, n) for c in cells if (n := solutions.exercise_name(c.source))):
+        recorded = {f for f in copies if f.manifest.edition and cell.id in f.manifest.cells}
+        if 2 * sum(f in recorded or f"def {name}(" in str(f.sources) for f in copies) < len(copies):
             names.pop(name, None)
     return [own[name] for name in names if name in own]
 

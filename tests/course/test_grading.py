@@ -226,7 +226,7 @@ def test_private_checks_tighten_an_exercise_and_what_they_load_is_not_timed(tmp_
 
 
 def test_released_copies_keep_full_marks_on_the_exercises_that_most_were_given(tmp_path):
-    lesson, files = "04_the_missing_examples", {}
+    lesson, files = "05_auditing_a_dataset", {}
     for student, version in {"a": "93823f9", "b": "93823f9", "c": "922eb7c"}.items():
         with zipfile.ZipFile(HERE / f"workspace_{version}.zip") as workspace:
             files[f"{student}/a.ipynb"] = workspace.read(f"{lesson}.ipynb")
