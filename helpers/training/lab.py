@@ -43,6 +43,8 @@ class Score(NamedTuple):
     signal: float = 0  # how well predictions follow targets, in standard errors above chance
 
     def __str__(self) -> str:
+        if not np.isfinite(self.loss):
+            return "no finite loss"
         return f"loss {self.loss:.3g}, and {self.error:.0%} of the error of a constant guess"
 
 

@@ -201,8 +201,8 @@ def stuck_share(call: Call) -> float:
 
 def dead_units(lab: Lab, calls: list[Call] | None = None) -> Iterator[Remedy]:
     """Do most units of a layer ignore the input? Try fresh weights, or units that cannot die."""
-    units = [call for call in hidden(lab, calls or lab.calls) if not hasattr(call.layer, "cell")]
-    active = [call for call in units if activation_of(call) not in ("linear", "softmax")]
+    active = [call for call in hidden(lab, calls or lab.calls) if activation_of(call) != "linear"]
+    active = [c for c in active if not isinstance(c.layer, keras.layers.RNN | keras.layers.Softmax)]
     dense = [call for call in lab.calls if hasattr(call.layer, "kernel") and call.layer.trainable]
     fresh = {c.place: keras.initializers.GlorotUniform()(c.layer.kernel.shape) for c in dense}
     odd = any(not 0.25 < np.std(c.layer.kernel) / np.std(fresh[c.place]) < 4 for c in dense)

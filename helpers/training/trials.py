@@ -48,6 +48,8 @@ def helps(before: Run, after: Run, code: str = "") -> bool:
     old, new, old_held, new_held = (s.error if changes_loss else s.left for s in scores)
     if code == "unscaled-inputs" and far_better(old_held, new_held, 0.3) and new <= old:
         return before.held_out.error - after.held_out.error > 0.05
+    if code == "frozen" and before.trained.error < AT_LEAST[code]:  # a base that serves well
+        return False
     gain = 0.08 if changes_loss else 0.15
     is_better = far_better(old, new, gain) and old_held - new_held >= 0.7 * gain
     return is_better and old >= AT_LEAST.get(code, 0)
@@ -59,12 +61,13 @@ def usual_rate(lab: Lab) -> float:
 
 def patiently(lab: Lab, remedies: list[Remedy], code: str) -> Iterator[Run]:
     """What the user's longer training would reach. A higher rate stands in for more steps."""
-    yield lab.run(*remedies)
+    yield (run := lab.run(*remedies))
     longer = lab.user_steps / lab.steps
     if longer > 1.5:
         yield lab.run(*remedies, steps=min(lab.user_steps, 4 * lab.steps))
     rate, boost = next((r.rate for r in remedies if r.rate), lab.rate), longer if longer > 6 else 1
-    if code in ("rate-too-low", "frozen") and rate >= usual_rate(lab) / 2:
+    is_stuck = lab.user_steps >= 1000 and run.trained.left > 0.85
+    if code in ("rate-too-low", "frozen") and rate >= usual_rate(lab) / 2 and not is_stuck:
         boost = 5 * max(1, longer)  # A usual rate gets the benefit of the doubt.
     for factor in sorted({boost, min(boost, 10)} - {1}):
         yield lab.run(*remedies, Remedy(rate=rate * factor))
@@ -82,11 +85,11 @@ def needed(lab: Lab, remedies: list[Remedy]) -> list[Remedy]:
 def better_rate(lab: Lab, remedies: list[Remedy]) -> list[Remedy]:
     """Go up and down in steps of ten, until it gets worse. Keep the best rate, if it helps."""
     start, usual, tried = lab.run(*remedies), usual_rate(lab), {}
-    up = [rate for rate in usual * np.logspace(0, 2, 3) if rate > 4 * lab.rate]
+    up = [rate for rate in usual * np.logspace(0, 3, 4) if rate > 4 * lab.rate]
     down = [rate for rate in usual * np.logspace(1, -4, 6) if rate < lab.rate / 4]
     for code, rates in ("rate-too-low", up), ("rate-too-high", down):
         best = start.held_out.left
-        for rate in rates if start.trained.left >= AT_LEAST[code] else []:
+        for rate in rates if start.trained.left >= AT_LEAST[code] and not tried else []:
             remedy = Remedy(code, f"the rate is {lab.rate:.3g}", f"{rate:g}", rate=rate)
             left = (run := lab.run(*remedies, remedy)).held_out.left
             tried |= {remedy: left} if helps(start, run, code) else {}
@@ -103,11 +106,13 @@ def remedies_and_rates(lab: Lab) -> Iterator[Cause]:
         is_tuned = not lab.tune or any(remedy.rate for remedy in remedies)
         return needed(lab, remedies if is_tuned else remedies + better_rate(lab, remedies))
 
-    kept = tuned(tuned(lab.remedies))  # again, because a needless remedy may hide a wrong rate
+    if (kept := tuned(lab.remedies)) != lab.remedies:
+        kept = tuned(kept)  # again, because a needless remedy may hide a wrong rate
     if not kept and lab.calls and lab.as_given.trained.left > 0.4:  # Units may die during training.
         kept = needed(lab, list(dead_units(lab, watch(lab.as_given.model, lab.seen.x)[1])))
     lab.remedies, proved = kept, dict.fromkeys(kept, kept)
-    if not any(one.rate for one in kept) and not 1 / 20 < lab.rate / usual_rate(lab) < 20:
+    most = 20 if lab.as_given.trained.left < 10 else 2  # times the usual rate
+    if not any(one.rate for one in kept) and not 1 / 20 < lab.rate / usual_rate(lab) < most:
         alone = tuned([one for one in kept if one.certain])  # An odd rate may be a second cause.
         proved = dict.fromkeys(kept + alone, alone) | proved
     for one, together in proved.items():
