@@ -1,0 +1,1 @@
+"""Small training programs, written for this project, on which `examine` is measured."""
