@@ -1,173 +1,190 @@
 """Lesson 16's patient: each fault shows as its owner says, and the judge goes by behaviour."""
 
 import contextlib
+import functools
 import io
 import re
-from itertools import permutations
+from itertools import combinations, permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from clinic.exercises.solutions import code_cells, define
-from clinic.parts.selfplay.checks_patient import (
-    BUDGET,
-    POSITIONS,
-    SHELVES,
-    TrialPuzzle,
-    examine,
-    moves_left,
-    symptom_in,
-    true_rate,
-)
+from clinic.parts.selfplay import checks_patient
 from clinic.parts.selfplay.faults import FAULTS
-from clinic.patients.bedside import definitions, script
-from tests.patients.wards import entry, some_pairs, verdict
+from clinic.patients import Patient, deal
+from clinic.patients.script import definitions
+from tests.patients.trying import (
+    assert_only_the_whole_repair_passes,
+    covering_patients,
+    judged,
+    released_repair,
+    verdict,
+)
 
 PART = "selfplay"
-pytestmark = pytest.mark.slow
-each_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+SHELVES = list(permutations(range(6)))
+LEFT = np.array([sum(a > b for a, b in combinations(books, 2)) for books in SHELVES])
+EDITS = {fault.name: fault.edits for fault in FAULTS}
 
 
-def printed(code, namespace):
-    with contextlib.redirect_stdout(io.StringIO()) as log:
-        define(code, namespace)
-    return log.getvalue()
+def is_sound(game):
+    books, left = list(game["samples"][0][0]), len(game["samples"])
+    for made, (position, move, target) in enumerate(game["samples"]):
+        if tuple(books) != position or target != pytest.approx(0.9 ** (left - made)):
+            return False
+        books[move], books[move + 1] = books[move + 1], books[move]
+    return books == sorted(books)
 
 
-def complaints_that_hold(faults):
-    seen = definitions(PART, faults)
-    log = printed(script(PART, faults)[-1], seen)
-    shelf, advise, held_out = seen["shelf"], seen["advise"], seen["held_out"]
-    policy, value = advise(shelf.encode(SHELVES))
-    left = np.array([moves_left(books) for books in SHELVES])
-
-    def in_the_app(tasks):
-        games = (seen["play"](shelf, advise, [task], 12)[0] for task in tasks)
-        return np.mean([shelf.solved(game.position) for game in games])
-
-    by_hand = in_the_app(held_out)
-    tripled = printed(
-        "self_play(shelf, [*held_out, *more], 3, 12, 0)", seen | {"more": SHELVES[:160]}
-    )
-    holds = {
-        "moves-out-of-step": int(re.findall(r"won +(\d+)%", log)[-1]) < 50,
-        "value-backwards": np.median(value[left == 1]) < 0.78,
-        "value-broadcast": np.ptp([value[left == n].mean() for n in range(1, 9)]) < 0.15,
-        "softmax-twice": policy.max() < 0.5,
-        "advice-misrouted": by_hand > seen["after"] + 0.1,
-        "losses-count-as-wins": in_the_app(SHELVES[::7]) < 0.58,
-        "held-out-leak": log.startswith(tripled),
-        "budget-ignored": seen["after"] > by_hand + 0.1,
-        "wrong-tasks": seen["after"] > by_hand + 0.1,
-    }
-    return {name for name, true in holds.items() if true}
-
-
-SYMPTOMS = {
-    "moves-out-of-step": "Its value|its policy",
-    "value-backwards": "Its value",
-    "value-broadcast": "Its value",
-    "softmax-twice": "its policy",
-    "advice-misrouted": "independent test",
-    "losses-count-as-wins": "hopeless|its policy",
-    "held-out-leak": "nobody could work out",
-    "budget-ignored": "independent test",
-    "wrong-tasks": "independent test",
-}
-# For each fault, a repair that does not simply undo it.
-REPAIRS = {
-    "moves-out-of-step": {
-        "    steps = enumerate(": (
-            "    solution = [(puzzle.moves(p)[m], m) for p, m in solution]\n    steps = enumerate("
-        )
-    },
-    "value-backwards": {"DISCOUNT**count": "DISCOUNT ** (len(solution) + 1 - count)"},
-    "value-broadcast": {"- targets * value": "- targets[:, None] * value"},
-    "softmax-twice": {
-        "tf.nn.log_softmax(policy)": "tf.math.log(policy + 1e-9)",
-        "tf.nn.softmax(policy)": "policy",
-    },
-    "advice-misrouted": {
-        "for row, game in enumerate(waiting):": (
-            "for row, game in [(r, g) for r, g in enumerate(games) if id(g) in map(id, waiting)]:"
-        )
-    },
-    "losses-count-as-wins": {
-        "    solution = game.route": "    solution = game.route * puzzle.solved(game.position)"
-    },
-    "held-out-leak": {
-        "barred = set(held_out)": "barred = {s for s in samples if s[0] in held_out}"
-    },
-    "budget-ignored": {"list(tasks))": "budget=budget, tasks=tasks)"},
-    "wrong-tasks": {"    after = solve_rate(": "    tasks = held_out\n    after = solve_rate("},
-}
-
-
-def test_the_healthy_script_passes_and_nobody_complains():
-    assert verdict(PART)
-    assert not complaints_that_hold([])
-
-
-def test_sound_self_play_passes_on_19_of_20_seeds():
-    symptoms = [symptom_in(examine(entry(PART), seed)) for seed in range(1, 21)]
-    assert symptoms.count(None) >= 19, symptoms
-
-
-@each_fault
-def test_a_fault_fails_with_a_symptom_and_its_complaint_is_true(fault):
-    result = verdict(PART, [fault])
-    assert re.search(SYMPTOMS[fault.name], result.message), result
-    assert fault.name in complaints_that_hold([fault])
-
-
-@each_fault
-def test_another_repair_passes(fault):
-    result = verdict(PART, [fault], REPAIRS[fault.name])
-    assert result, result
-
-
-@pytest.mark.parametrize("pair", some_pairs(PART), ids=lambda pair: "+".join(f.name for f in pair))
-def test_mending_one_of_two_faults_is_not_enough(pair):
-    assert {fault.name for fault in pair} <= complaints_that_hold(pair)
-    assert not verdict(PART, pair, REPAIRS[pair[0].name])
-
-
-def test_a_repair_that_plays_moves_backwards_does_not_hide_a_leak():
-    pair = [fault for fault in FAULTS if fault.name in ("moves-out-of-step", "held-out-leak")]
-    result = verdict(PART, pair, REPAIRS["moves-out-of-step"])
-    assert SYMPTOMS["held-out-leak"] in result.message, result
-
-
-@pytest.mark.parametrize(
-    "edits",
-    [
-        {"return advise, before, after": "return advise, before, 0.95"},
-        {"return advise, before, after": "return advise, 0.0, after"},
-        {"return advise, before, after": "return advise, None, None"},
-        {"range(1, rounds + 1)": "range(0)"},
-    ],
-    ids=["invented score", "invented control", "no evaluation", "no training"],
-)
-def test_a_shortcut_fails(edits):
-    assert verdict(PART, edits=edits).status == "failed"
+def test_replaying_the_saved_games_gives_the_diagnosis_and_no_two_seeds_share_one():
+    diagnoses = set()
+    for seed in [*range(12), 41, 999914]:
+        games, diagnosis = deal(PART, seed).data()
+        damaged = [n for n, game in enumerate(games) if not is_sound(game)]
+        workers = sorted({games[n]["worker"] for n in damaged})
+        assert diagnosis == {"workers": workers, "first_game": damaged[0], "games": len(damaged)}
+        diagnoses.add(str(diagnosis))
+    assert len(diagnoses) == 14
 
 
 def test_the_judges_search_solves_just_what_perfect_advice_can_reach():
     def perfect(_):
-        policy = [np.diff(p) < 0 if len(p) == 6 else np.ones(5) for p in POSITIONS]
-        return policy, [0.5 ** moves_left(p) for p in POSITIONS]
+        moves = [checks_patient.right_move(position) for position in checks_patient.INPUTS]
+        values = [0.5 ** position[1] for position in checks_patient.INPUTS]
+        return np.vstack([np.eye(5)[moves], np.ones(5)]), [*values, 0.5]
 
-    within_reach = np.mean([moves_left(books) <= BUDGET for books in SHELVES])
-    assert true_rate(TrialPuzzle(), perfect, SHELVES) == within_reach < 1
+    tasks = checks_patient.HELD_OUT[1:]  # The first cannot be solved.
+    reached = sum(left + (door >= 0) <= checks_patient.BUDGET for _, left, door in tasks)
+    assert list(checks_patient.true_rates(perfect)) == 2 * [reached / (len(tasks) + 1)]
+    assert reached < len(tasks)
 
 
-@pytest.mark.parametrize("name", [None, "advice-misrouted", "budget-ignored"])
-def test_the_lessons_oracle_clears_a_sound_search_and_score_and_no_other(name):
-    seen = definitions(PART, [fault for fault in FAULTS if fault.name == name])
-    seen |= {"shelf": seen["Shelf"](), "permutations": permutations}
-    [oracle] = [code for code in code_cells("16_on_call_selfplay") if "def perfect(" in code]
-    define(oracle, seen)
-    for budget in 3, 7, BUDGET:
-        score = seen["solve_rate"](seen["shelf"], seen["perfect"], SHELVES, budget)
-        within_reach = np.mean([moves_left(books) <= budget for books in SHELVES])
-        assert (score == within_reach) == (name is None)
+@pytest.mark.slow
+@pytest.mark.parametrize("patient", covering_patients(PART), ids=lambda p: "+".join(p.fault_names))
+def test_only_the_whole_repair_passes(patient):
+    assert_only_the_whole_repair_passes(patient)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault, loop, passes",
+    [
+        ("saved-other-discount", "in map(recounted, saved):", True),
+        ("saved-moves-shifted", "in []:", False),
+        ("saved-moves-shifted", "in [g for g in saved if g['worker'] not in WORKERS]:", False),
+        ("saved-games-unfinished", "in map(recounted, saved):", False),
+        ("saved-games-unfinished", "in saved[:FIRST_GAME]:", False),
+    ],
+    ids=["mended", "no saved games", "this patient's workers", "wrong cure", "this patient's edge"],
+)
+def test_a_repair_of_the_saved_games_must_be_general(fault, loop, passes):
+    patient = Patient(PART, 5, (fault,))
+    _, diagnosis = patient.data()
+    helpers = f"""
+WORKERS, FIRST_GAME = {diagnosis["workers"]}, {diagnosis["first_game"]}
+def recounted(game):
+    steps = enumerate(reversed(game["samples"]), start=1)
+    return {{"samples": [(position, move, 0.9**left) for left, (position, move, _) in steps][::-1]}}
+class Shelf:"""
+    result = verdict(patient, edits={"in saved:": loop, "class Shelf:": helpers})
+    assert result if passes else "saved games" in result.message, result
+
+
+def released_with(fault, edits):
+    """The verdict on the script that version 0.1 dealt, with this fault and then these edits."""
+    _, cells = released_repair(PART)
+    for healthy, broken in EDITS.get(fault, {}).items():
+        cells = [cell.replace(healthy, broken) for cell in cells]
+    return judged(Patient(PART, 0, (fault,) if fault else ()), cells, edits)
+
+
+FORWARD = {"tf.nn.softmax(policy)": "policy"}
+LOSS = {"tf.nn.log_softmax(policy)": "tf.math.log(policy + 1e-9)"}
+# Right repairs that do not simply undo the fault, and a search that takes a win when it sees one.
+OTHER_REPAIRS = {
+    "softmax-twice": FORWARD | LOSS,
+    "moves-out-of-step": {
+        "    steps =": "    solution = [(puzzle.moves(p)[m], m) for p, m in solution]\n    steps ="
+    },
+    "value-broadcast": {"- targets * value": "- targets[:, None] * value"},
+    "held-out-leak": {"in samples if sample not": "in samples if sample[:1][0] not"},
+    None: {"entry: entry[0]": "entry: (puzzle.solved(entry[1]), entry[0])"},
+}
+
+
+@pytest.mark.slow
+@pytest.mark.keras
+@pytest.mark.parametrize("fault", OTHER_REPAIRS)
+def test_any_right_repair_of_a_released_patient_passes(fault):
+    result = released_with(fault, OTHER_REPAIRS[fault])
+    assert result, result
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault, edits, symptom",
+    [
+        ("softmax-twice", FORWARD, "one game in four"),
+        ("softmax-twice", LOSS, "gives right moves only"),
+        (None, {"return advise, before, after": "return advise, before, 0.95"}, "reports 95%"),
+        (
+            None,
+            {"return advise, before, after": "return advise, 0.0, after"},
+            "reports 0% untrained",
+        ),
+    ],
+    ids=["softmax left in the loss", "softmax left in play", "invented score", "invented control"],
+)
+def test_half_a_repair_or_a_shortcut_fails(fault, edits, symptom):
+    result = released_with(fault, edits)
+    assert result.status == "failed" and symptom in result.message, result
+
+
+@functools.cache
+def owners_run(faults, resumed, seed=1):
+    """What the owner sees of the short run from saved games, or of the run from nothing."""
+    patient = Patient(PART, seed, faults)
+    script, saved = SimpleNamespace(**definitions(patient)), patient.data()[0]
+    shelf, held_out = script.Shelf(), SHELVES[4::9]
+
+    def train(held_out, rounds, saved=()):
+        with contextlib.redirect_stdout(io.StringIO()) as log:
+            return *script.self_play(shelf, held_out, rounds, 12, 0, saved), log.getvalue()
+
+    advise, _, score, log = train(held_out, 3, saved) if resumed else train(held_out, 12)
+    games = [script.play(shelf, advise, [task], 12)[0] for task in held_out]
+    sorts = np.mean([shelf.solved(game.position) for game in games])
+    policy, value = advise(shelf.encode(SHELVES))
+    return SimpleNamespace(
+        sorts=sorts,
+        overstated=score - sorts,
+        wins=int(re.findall(r"won +(\d+)%", log)[-1]),
+        sureness=policy.max(axis=1),
+        values=[value[LEFT == left].mean() for left in range(16)],
+        ignores_held_out=lambda: log.startswith(train(held_out + SHELVES[:160], 3)[-1]),
+    )
+
+
+COMPLAINTS = {
+    "saved-moves-shifted": lambda run, sound: run.sureness.mean() < sound.sureness.mean() - 0.03,
+    "saved-other-discount": lambda run, sound: sum(run.values[1:9]) < sum(sound.values[1:9]) - 0.3,
+    "saved-games-unfinished": lambda run, sound: sum(run.values[6:]) > sum(sound.values[6:]) + 0.3,
+    "moves-out-of-step": lambda run, _: run.wins < 50,
+    "value-backwards": lambda run, _: run.values[1] < 0.78,
+    "value-broadcast": lambda run, _: np.ptp(run.values[1:9]) < 0.15,
+    "softmax-twice": lambda run, _: run.sureness.max() < 0.5,
+    "advice-misrouted": lambda run, _: run.overstated < -0.1,
+    "losses-count-as-wins": lambda run, _: run.sorts < 0.55,
+    "held-out-leak": lambda run, _: run.ignores_held_out(),
+    "budget-ignored": lambda run, _: run.overstated > 0.1,
+    "wrong-tasks": lambda run, _: run.overstated > 0.1,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", EDITS)
+def test_the_complaint_is_true_of_the_fault_and_not_of_the_sound_script(fault):
+    run, sound = (owners_run(faults, resumed=not EDITS[fault]) for faults in [(fault,), ()])
+    assert COMPLAINTS[fault](run, sound)
+    assert not COMPLAINTS[fault](sound, sound)

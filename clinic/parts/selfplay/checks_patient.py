@@ -1,137 +1,123 @@
-"""The checks for lesson 16: a self-play program is judged on a puzzle whose answers are known."""
+"""The judge for lesson 16: a self-play program is run on a puzzle whose answers are known."""
 
 import contextlib
 import heapq
 import io
-from collections.abc import Callable
-from itertools import combinations, permutations
+from typing import Any
 
 import numpy as np
 
 from clinic.exercises import Failure, call
 from clinic.exercises.checking import Answer
+from clinic.patients.dealing import Plant, Random, Symptoms
 
-Books = tuple[int, ...]
-Advise = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+SCORE, UNSEEN = "its scores are true", "it does not train on held-out tasks"
+POLICY, VALUE = "its policy fits the games that it won", "its value rises towards the goal"
+LOST, SAVED = "it learns from lost games", "the saved games teach it only what is true"
+ROUNDS, BUDGET = 6, 5
 
-ROUNDS, BUDGET = 12, 12
-SLACK = 0.03  # Two sound searches may break a tie differently.
-GOAL = tuple(range(6))
-SHELVES = list(permutations(GOAL))
-SPOILT = sorted(set(permutations((5, *GOAL[1:]))))  # Two are alike, so no swaps reach the goal.
-# In riddle n, move n % 5 wins at once, which only memory can tell. It leads to (n, n) and, like a
-# swap, back again: a program may rely on that, since it is true of its owner's puzzle.
-RIDDLES: list[Books] = [(n,) for n in range(15)]
-POSITIONS = SHELVES + SPOILT + RIDDLES
-
-
-class TrialPuzzle:
-    """Six books to sort, with some tasks that cannot be solved and some that cannot be guessed."""
-
-    def __init__(self) -> None:
-        self._rows = {position: row for row, position in enumerate(POSITIONS)}
-        self._inputs = np.zeros((len(self._rows), 36 + len(RIDDLES)), np.float32)
-        self._inputs[: -len(RIDDLES), :36] = np.eye(6)[SHELVES + SPOILT].reshape(-1, 36)
-        self._inputs[-len(RIDDLES) :, 36:] = 3 * np.eye(len(RIDDLES))
-
-    def task(self, depth: int, rng: np.random.Generator) -> Books:
-        if (luck := rng.random()) < 0.2:
-            odd = RIDDLES if luck < 0.13 else SPOILT
-            return odd[rng.integers(len(odd))]
-        position = GOAL
-        for move in rng.integers(5, size=depth):
-            position = self.moves(position)[move]
-        return position
-
-    def moves(self, position: Books) -> list[Books]:
-        if len(position) <= 2:
-            other = position * 2 if len(position) == 1 else position[:1]
-            return [other if move == position[0] % 5 else position for move in range(5)]
-        return [(*position[:m], position[m + 1], position[m], *position[m + 2 :]) for m in range(5)]
-
-    def solved(self, position: Books) -> bool:
-        return position == GOAL or len(position) == 2
-
-    def encode(self, positions: list[Books]) -> np.ndarray:
-        return self._inputs[[self._rows[GOAL if self.solved(p) else p] for p in positions]]
+# A position is (corridor, moves left, door). Door -1 is the corridor itself, and the others are
+# dead ends beside it. Like a swap, every move undoes itself: a program may rely on that.
+Position = tuple[int, int, int]
+PLAYED = [(c, left, -1) for c in range(4) for left in range(1, 7)]
+RECORDED = [(c, left, -1) for c in range(10, 18) for left in range(1, 7)]  # only in saved games
+RIDDLES = [(c, 1, -1) for c in range(20, 30)]  # Played but held out, so they cannot be known.
+CLOSED = [(c, 1, -1) for c in range(30, 33)]  # No move leads anywhere.
+# Each four look the same to the network. One move wins three of them, and another the last.
+ALIKE = [[(first + c, 1, -1) for c in (0, 5, 10, 11)] for first in (40, 61, 82)]
+INPUTS = PLAYED + RECORDED + RIDDLES + CLOSED + [four[0] for four in ALIKE]
+ROWS = {p: n for n, p in enumerate(INPUTS)} | {p: INPUTS.index(f[0]) for f in ALIKE for p in f}
+TASKS = PLAYED + RIDDLES + CLOSED[1:] + 2 * [position for four in ALIKE for position in four]
+HELD_OUT = CLOSED[:1] + RIDDLES + [(c, left, (c + left + 2) % 5) for c, left, _ in PLAYED]
 
 
-def moves_left(books: Books) -> int:
-    """A swap puts at most one pair in order, and there is always one that does."""
-    return sum(a > b for a, b in combinations(books, 2))
+def right_move(position: Position) -> int:
+    return (position[0] + position[1]) % 5
 
 
-def true_rate(puzzle: TrialPuzzle, advise: Advise, tasks: list[Books]) -> float:
-    """The share of tasks that a plain best-first search solves with this advice, one at a time."""
-    advice = dict(zip(POSITIONS, zip(*advise(puzzle.encode(POSITIONS)), strict=True), strict=True))
+class Corridors:
+    """Each position has an input of its own, so a network soon learns just what it is taught."""
 
-    def solves(task: Books) -> bool:
-        queue, seen = [(0.0, task, 1)], set[Books]()
-        while queue:
+    dealt = 0
+
+    def task(self, depth: int, rng: np.random.Generator) -> Position:
+        self.dealt += 1
+        return TASKS[7 * self.dealt % len(TASKS)]  # Each comes up equally often.
+
+    def moves(self, position: Position) -> list[Position]:
+        corridor, left, door = position
+        if door >= 0 or position in CLOSED:
+            return [(corridor, left, -1) if move == door else position for move in range(5)]
+        after = [(corridor, left, move) for move in range(5)]
+        for move, other in (right_move(position), left - 1), ((corridor + left + 1) % 5, left + 1):
+            if other == 0 or (corridor, other, -1) in ROWS:
+                after[move] = corridor, other, -1
+        return after
+
+    def solved(self, position: Position) -> bool:
+        return position[1:] == (0, -1)
+
+    def encode(self, positions: list[Position]) -> np.ndarray:
+        return 3 * np.eye(len(INPUTS) + 1, dtype=np.float32)[[ROWS.get(p, -1) for p in positions]]
+
+
+def true_rates(advise: Any) -> np.ndarray:
+    """The share of held-out tasks won, if a winning move counts once tried, and once queued."""
+    puzzle, results = Corridors(), []
+    policies, values = map(np.asarray, advise(puzzle.encode([*INPUTS, (0, 0, 0)])))
+    for task in HELD_OUT:
+        queue, seen = [(0.0, task, 1)], set[Position]()
+        while queue and not puzzle.solved(queue[0][1]) and len(seen | {queue[0][1]}) <= BUDGET:
             _, position, length = heapq.heappop(queue)
             if position not in seen:
-                if puzzle.solved(position) or len(seen) == BUDGET:
-                    return puzzle.solved(position)
                 seen.add(position)
-                policy, value = advice[position]
-                for probability, after in zip(policy, puzzle.moves(position), strict=True):
-                    score = 0.9**length * float(value) * float(probability) ** 0.2
+                row = ROWS.get(position, -1)
+                scores = 0.9**length * float(values[row]) * policies[row].astype(float) ** 0.2
+                for score, after in zip(scores, puzzle.moves(position), strict=True):
                     heapq.heappush(queue, (-score, after, length + 1))
-        return False
-
-    return float(np.mean([solves(task) for task in tasks]))
-
-
-def examine(self_play: Answer, seed: int = 0, rounds: int = ROUNDS) -> dict[str, float]:
-    """What a program reports of one run on the trial puzzle, and what is true of its agent."""
-    puzzle, far = TrialPuzzle(), [books for books in SHELVES if moves_left(books) > 3]
-    chosen = np.random.default_rng(seed).permutation(len(far))[:80]
-    tasks = [far[n] for n in chosen] + RIDDLES + SPOILT[::15]
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            run = call(self_play, puzzle=puzzle, tasks=tasks, n=rounds, budget=BUDGET, seed=seed)
-    except Failure as failure:
-        failure.details["input"] = f"the check's own puzzle and tasks, and rounds={rounds}"
-        raise
-    advise, before, after = run.result
-    near = [books for books in SHELVES if 0 < moves_left(books) <= 5]
-    policy, value = map(np.asarray, advise(puzzle.encode(near)))
-    truth = [0.9 ** moves_left(books) for books in near]
-    guesses = np.asarray(advise(puzzle.encode(RIDDLES))[0])
-    return {
-        "before": float(before),
-        "after": float(after),
-        "true": true_rate(puzzle, advise, tasks),
-        "policy": float(np.sum(policy, where=np.diff(near) < 0) / len(near)),  # on right swaps
-        "value": float(np.corrcoef(value, truth)[0, 1]) if np.ptp(value) else 0.0,
-        "hope": float(np.mean(advise(puzzle.encode(SPOILT))[1])),
-        "memory": float(np.mean([guess[n % 5] for n, guess in enumerate(guesses)])),
-    }
+        wins = [puzzle.solved(position) for _, position, _ in queue]
+        results.append((any(wins[:1]), any(wins)))
+    return np.mean(results, axis=0)
 
 
-def symptom_in(found: dict[str, float]) -> str | None:
-    """The first thing that is wrong with a trained agent. Limits lie between sound and faulty."""
-    sound = {
-        "It reports {after:.0%}, and an independent test of its agent gives {true:.0%}.": (
-            abs(found["after"] - found["true"]) < SLACK
-        ),
-        "It is {memory:.0%} sure of answers that nobody could work out.": found["memory"] < 0.6,
-        "Its value has a correlation of only {value:.2f} with the truth.": found["value"] > 0.4,
-        "It gives hopeless positions a value of {hope:.2f}.": found["hope"] < 0.38,
-        "Near the goal, its policy puts only {policy:.0%} on right moves.": found["policy"] > 0.65,
-        "Trained, it solves only {true:.0%} of the held-out tasks.": found["true"] > 0.5,
-    }
-    return next((message.format(**found) for message, holds in sound.items() if not holds), None)
+def judge(self_play: Answer, plant: Plant, seed: int = 0) -> Symptoms:
+    """Every limit lies far from what sound programs give, and from what faulty ones do."""
+    samples = [(p, right_move(p), 0.9 ** p[1]) for p in reversed(RECORDED)]
+    games = [{"worker": 20 + n, "samples": samples[6 * n : 6 * n + 6]} for n in range(8)]
+    saved, resumes = plant(16 * games, Random(seed))  # If no fault is planted, no games are passed.
 
+    def run(rounds: int, saved: list[Any]) -> Any:
+        given = dict(puzzle=Corridors(), tasks=HELD_OUT, rounds=rounds, budget=BUDGET, seed=seed)
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                return call(self_play, **given, **({"saved": saved} if resumes else {})).result
+        except Failure as failure:
+            failure.details["input"] = f"the check's own puzzle and games, and rounds={rounds}"
+            raise
 
-def self_play(answer: Answer) -> None:
-    trained = examine(answer)
-    if symptom := symptom_in(trained):
-        raise Failure(symptom)
-    control = examine(answer, rounds=0)
-    for reported in (trained["before"], control["before"], control["after"]):
-        if not abs(reported - control["true"]) < SLACK:
-            raise Failure(
-                f"It reports {reported:.0%} for an untrained network, and an independent test of "
-                f"the one that it returns for rounds=0 gives {control['true']:.0%}."
-            )
+    def advice(positions: list[Position]) -> np.ndarray:
+        """The probability of each position's right move, and its value: [2, positions]."""
+        policies, values = map(np.asarray, advise(Corridors().encode(positions)))
+        return np.array([policies[range(len(positions)), list(map(right_move, positions))], values])
+
+    (advise, before, after), (untrained, *controls) = run(ROUNDS, saved), run(0, [])
+    scores = np.array([after, before, *controls], float)
+    true = scores.clip(*np.transpose([true_rates(advise), *3 * [true_rates(untrained)]]))
+    n = np.abs(scores - true).argmax()
+    reports = f"It reports {scores[n]:.0%} {'un' if n else ''}trained, but an independent test"
+    (sure, _), (known, _), (_, closed) = (advice(p).mean(1) for p in (PLAYED, RIDDLES, CLOSED[1:]))
+    rare = advice([four[-1] for four in ALIKE])[0].mean()
+    near, *_, far = advice(PLAYED)[1].reshape(-1, 6).mean(axis=0)
+    policies, values = advice(RECORDED).reshape(2, len(games), 6)
+    alike = np.ptp(values, axis=0).max() < 0.13 and policies.min() > 0.6 * policies.max()
+    tests = [
+        (SCORE, abs(scores[n] - true[n]) < 0.04, f"{reports} gives {true[n]:.0%}."),
+        (UNSEEN, known < 0.65, f"It is {known:.0%} sure of answers that nobody could work out."),
+        (POLICY, sure > 0.7, f"On tasks that it played, it gives right moves only {sure:.0%}."),
+        (POLICY, rare > 0.01, f"It gives {rare:.1%} to moves that won one game in four."),
+        (VALUE, near > far + 0.15, f"Its value is {near:.2f} by the goal and {far:.2f} far away."),
+        (LOST, closed < 0.5, f"It gives a value of {closed:.2f} to tasks that cannot be solved."),
+        (SAVED, alike or not resumes, "Its advice disagrees with some of the sound saved games."),
+    ]
+    failed = {promise: symptom for promise, holds, symptom in reversed(tests) if not holds}
+    return {promise: failed.get(promise, "") for promise, _, _ in tests}
