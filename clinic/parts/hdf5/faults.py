@@ -37,7 +37,7 @@ FAULTS = [
         (BY_ROW, EXTREMES, "A run of scans shows only dust. Leave out scans with no real ink."),
         UPLOADS,
         plant=uploads.empty_pages,
-        clashes=BAD_SCORES,
+        clashes=(*BAD_SCORES, "overlapping-split"),  # That split can bring dropped rows back.
     ),
     Fault(
         "rescanned",
