@@ -4,7 +4,7 @@ Importing this does not import TensorFlow: making a `FedAvg` or calling `start_t
 """
 
 from helpers.federated._emnist import download_emnist
-from helpers.federated._tff.runtime import start_tff
+from helpers.federated._tff import start_tff
 from helpers.federated.clients import client_sizes, pool
 from helpers.federated.digits import digit_clients
 from helpers.federated.fedavg import FedAvg, State

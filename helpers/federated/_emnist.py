@@ -2,9 +2,10 @@
 
 import shutil
 import tarfile
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+from helpers._atomic import atomic_path
 
 URL = "https://storage.googleapis.com/tff-datasets-public/fed_emnist_digitsonly.tar.bz2"
 SHA256 = "55333deb8546765427c385710ca5e7301e16f4ed8b60c1dc5ae224b42bd5b14b"
@@ -31,16 +32,16 @@ def download_emnist(folder: str | Path | None = None) -> EmnistFiles:
     missing = {path.name: path for path in files if not path.exists()}
     if not missing:
         return files
-    with tarfile.open(archive) as tar, tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
+    with tarfile.open(archive) as tar:
         for member in tar:
             name = Path(member.name).name
             if name in missing and (packed := tar.extractfile(member)):
                 with (
-                    open(Path(scratch, name), "wb") as unpacked,
+                    atomic_path(missing.pop(name)) as partial,
+                    partial.open("wb") as unpacked,
                     tqdm.wrapattr(packed, "read", member.size, desc=name) as watched,
                 ):
                     shutil.copyfileobj(watched, unpacked)
-                Path(scratch, name).replace(missing.pop(name))
     if missing:
         raise DownloadError(f"{archive} does not hold {' or '.join(missing)}.")
     return files

@@ -78,7 +78,7 @@ def test_interrupted_unpacking_is_not_taken_for_finished(serve, tmp_path, monkey
     def copy_a_little(source, target):
         target.write(source.read(2))
         target.flush()
-        assert not list(tmp_path.glob("*.h5"))  # So even a kill would leave no half file.
+        assert not list(tmp_path.glob("fed_*"))  # So even a kill would leave no half file.
         raise KeyboardInterrupt
 
     server = serve(FILES)
