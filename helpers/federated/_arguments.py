@@ -1,6 +1,5 @@
 """Checks on the arguments of the samplers, the partitions and FedAvg."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
@@ -15,7 +14,7 @@ RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "server_momentum": ("from 0 to below 1", lambda value: _below(1, value)),
     "shuffle": ("True or False", lambda value: value in (True, False)),
     "weighting": ("'examples' or 'uniform'", lambda value: value in ("examples", "uniform")),
-    "features": ("two names", lambda value: np.shape(value) == (2,)),
+    "features": ("two or three names", lambda v: isinstance(v, tuple | list) and len(v) in (2, 3)),
 }
 
 
@@ -36,17 +35,12 @@ def refuse_repeats(ids: Collection[Any], where: str) -> None:
 
 def check_setting(name: str, value: Any) -> None:
     """Refuse a value that one of FedAvg's settings cannot take."""
-    if name in ("epochs", "seed") or (name == "batch_size" and value is not None):
+    if value is None and name in ("batch_size", "learning_rate"):
+        return
+    if name in ("batch_size", "epochs", "seed"):
         require_whole(name, value, least=0 if name == "seed" else 1)
     elif name in RULES and not RULES[name][1](value):
         raise ValueError(f"{name} must be {RULES[name][0]}, not {value!r}.")
-    elif name == "model" and not (value.built and value.trainable_weights):
-        raise ValueError(
-            "The model has no weights to train. Start it with keras.Input(shape), or call it once."
-        )
-    elif name == "model" and getattr(value, "optimizer", None):
-        advice = "Clients run plain SGD at FedAvg's learning_rate=, on its loss=."
-        warnings.warn(f"What model.compile() was given is not used. {advice}", stacklevel=4)
 
 
 def ids_of(cohort: Iterable[str] | Mapping[str, float], weighting: str) -> list[str]:
@@ -64,8 +58,10 @@ def ids_of(cohort: Iterable[str] | Mapping[str, float], weighting: str) -> list[
                 "A cohort is a list of ids, or a mapping from ids to weights."
             )
         if weighting == "uniform":
-            advice = "For weighting='uniform', pass list(cohort)."
-            warnings.warn(f"This cohort's own weights are used. {advice}", stacklevel=3)
+            raise ValueError(
+                "This cohort has weights of its own, and weighting='uniform' asks for others. "
+                "Pass list(cohort) to weight evenly, or leave weighting= out."
+            )
     elif not ids:
         raise ValueError("The cohort is empty, so it has no mean. Skip this round.")
     return ids

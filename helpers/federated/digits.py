@@ -28,7 +28,7 @@ class _Digits(Mapping[str, Examples]):
                 f"Client '{client_id}' has the features {list(examples)}. The lessons need "
                 "'pixels' and 'label', or 'x' and 'y'."
             )
-        _, x, y = read_client({client_id: examples}, client_id, features)
+        _, x, y, *_ = read_client({client_id: examples}, client_id, (*features, None))
         if x[0].size != 784 or not 0 <= x.min() <= x.max() <= 1:
             raise ValueError(
                 f"Client '{client_id}' has examples of shape {x.shape[1:]}, from {x.min():g} to "

@@ -1,8 +1,9 @@
 """Federated averaging for a Keras model, with TFF's arithmetic and without its runtime."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from helpers.federated._arguments import check_setting, ids_of
 from helpers.federated._engine import Job
 from helpers.federated._reading import Loaded, read_groups
-from helpers.federated.clients import Clients, Examples
+from helpers.federated.clients import Clients, Examples, arrays_in
 
-Metrics = dict[str, float]  # "loss" and, for a classifier, "accuracy", as means over "examples"
+Metrics = dict[str, Any]  # "loss", a classifier's "accuracy", the compiled metrics, and "examples"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,34 +29,41 @@ class State:
 class FedAvg:
     """Federated averaging of a Keras `model` over `clients`. The model's weights never change.
 
-    Each client runs plain SGD. The server applies their mean change with its own rate and momentum.
+    Clients train on their own examples, and the server applies their mean change. A compiled model
+    brings its metrics, its loss unless `loss` is set, and its optimiser unless `learning_rate` is.
     Any setting may be changed between rounds, as in `process.learning_rate = 0.01`.
     """
 
-    model: Any  # built, with one input and one output
+    model: Any  # built, with one output
     clients: Clients  # each is read only when it is needed
-    learning_rate: float = 0.02
+    learning_rate: float | None = None  # of plain SGD; 0.02 if the model has no optimiser
     batch_size: int | None = 20  # None for all of a client's examples
     epochs: int = 1
     shuffle: bool = True  # anew for each client, round and epoch
     _: KW_ONLY
-    loss: Any = None  # any Keras loss; by default cross-entropy on class indices
+    loss: Any = None  # any Keras loss; cross-entropy on class indices if the model has none
     weighting: Literal["examples", "uniform"] = "examples"
     server_learning_rate: float = 1.0
     server_momentum: float = 0.0
-    features: tuple[str, str] = ("x", "y")  # the names of the inputs and the targets, each [n, ...]
+    features: tuple[Any, ...] = ("x", "y")  # names of the inputs, the targets, and sample weights
     seed: int = 0  # decides shuffling and dropout
     _engines: Any = field(init=False)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __post_init__(self) -> None:
         from helpers.federated._engine.models import Engines  # This imports TensorFlow.
 
+        self._engines = Engines()
+        self._configure()
+
+    def __setattr__(self, name: str, value: Any) -> None:
         check_setting(name, value)
-        if name == "loss":
-            self._engines = Engines(self.model, value)
-        elif name == "model" and hasattr(self, "loss"):
-            self._engines = Engines(value, self.loss)
         object.__setattr__(self, name, value)
+
+    def _configure(self) -> None:
+        optimizer = getattr(self.model, "optimizer", None) if self.learning_rate is None else None
+        if self.learning_rate is None and not optimizer:
+            self.learning_rate = 0.02
+        self._engines.configure(self.model, self.loss, optimizer)
 
     def initialize(self) -> State:
         """The state before the first round, with a copy of the model's weights."""
@@ -70,77 +78,72 @@ class FedAvg:
         A list of ids is averaged by `weighting`. A mapping from ids to weights, which is what the
         unbiased samplers return, is summed with those weights as they are; it may be empty.
         """
-        given = cohort if isinstance(cohort, Mapping) else None
-        update = [np.zeros(weight.shape, weight.dtype) for weight in state.weights]
-        totals, examples, total_weight = np.zeros(2), 0, 0.0
-        for group in read_groups(self.clients, ids_of(cohort, self.weighting), self.features):
-            sizes = [len(client.y) for client in group]
-            if given is not None:
-                weights = [float(given[client.id]) for client in group]
-            else:
-                weights = [size if self.weighting == "examples" else 1.0 for size in sizes]
-            changes, sums = self._train(state, group, weights)
-            for total, change in zip(update, changes, strict=True):
-                total += change
-            totals += sums
-            examples += sum(sizes)
-            total_weight += sum(weights)
-        state = self._apply(state, update, total_weight, normalise=given is None)
-        return state, self._metrics(totals / self.epochs, examples)
+        self._configure()
+        self._engines.reset_metrics()
+        ids, weighted = ids_of(cohort, self.weighting), isinstance(cohort, Mapping)
+        given = dict.fromkeys(ids, 1.0) if self.weighting == "uniform" else {}
+        if isinstance(cohort, Mapping):
+            given = {name: float(weight) for name, weight in cohort.items()}
+        sums = [*(np.zeros(weight.shape, weight.dtype) for weight in state.weights), np.zeros(3)]
+        train, examples = partial(self._train, state, given), 0
+        for group in read_groups(self.clients, ids, self.features):
+            result = _finite(train, group, f"In round {state.round_num}, the loss or weights")
+            for total, array in zip(sums, result, strict=True):
+                total += array
+            examples += sum(len(client.y) for client in group)
+        *update, totals = sums
+        total_weight = sum(given.values()) if given else float(totals[2]) / self.epochs
+        state = self._apply(state, update, total_weight or 1.0, normalise=not weighted)
+        return state, self._engines.metrics(totals, examples)
 
     def evaluate(self, state: State, data: Clients | Examples | None = None) -> Metrics:
         """The server's model on all of `data` together: clients, or one mapping of features.
 
         By default that is the clients it trains on.
         """
-        clients: Any = data
-        if data is not None and not isinstance(next(iter(data.values()), {}), Mapping):
-            clients = {"data": data}
-        scores = self.evaluate_clients(state, clients).values()
-        totals = [sum(s.get(k, 0) * s["examples"] for s in scores) for k in ("loss", "accuracy")]
-        return self._metrics(totals, sum(int(s["examples"]) for s in scores))
+        clients = self._to_evaluate(data)
+        first = clients.get(self.features[1], next(iter(clients.values())))
+        if not isinstance(first, Mapping):
+            clients = {"data": clients}
+        return self._score(state, clients, clients)
 
     def evaluate_clients(self, state: State, clients: Clients | None = None) -> dict[str, Metrics]:
         """The server's model on each of `clients`, by default those it trains on."""
-        clients = self.clients if clients is None else clients
-        if not clients:
+        clients = self._to_evaluate(clients)
+        return {name: self._score(state, clients, [name]) for name in clients}
+
+    def _to_evaluate(self, clients: Clients | None) -> Clients:
+        self._configure()
+        if not (clients := self.clients if clients is None else clients):
             raise ValueError("There are no clients to evaluate on.")
-        scores = {}
-        for read in read_groups(clients, clients, self.features):
+        return clients
+
+    def _score(self, state: State, clients: Clients, ids: Iterable[str]) -> Metrics:
+        def score(read: list[Loaded]) -> list[np.ndarray]:
             engine, group = self._engines.fit(read)
-            for client, totals in zip(group, engine.score(state.weights, group), strict=True):
-                if not (np.isfinite(totals[0]) and np.isfinite(client.x).all()):
-                    raise _not_finite(f"The loss on '{client.id}' is", client, "Check the weights.")
-                scores[client.id] = self._metrics(totals, len(client.y))
-        return scores
+            inputs = [array for client in group for array in arrays_in(client.x)]
+            return engine.score(state.weights, group) + inputs  # A ReLU can hide a NaN input.
 
-    def _metrics(self, totals: Iterable[float], examples: int) -> Metrics:
-        loss, accuracy = (float(total / (examples or np.nan)) for total in totals)
-        judged = {"accuracy": accuracy} if self._engines.classifies else {}
-        return {"loss": loss, **judged, "examples": examples}
+        self._engines.reset_metrics()
+        totals, examples = np.zeros(3), 0
+        for group in read_groups(clients, ids, self.features):
+            totals += _finite(score, group, "The loss")[0]
+            examples += sum(len(client.y) for client in group)
+        return self._engines.metrics(totals, examples)
 
-    def _job(self, client: Loaded, weight: float, round_num: int) -> Job:
+    def _job(self, client: Loaded, weight: float | None, round_num: int) -> Job:
         # Keyed by the id, a client's work does not depend on who else is in the cohort.
         rng = np.random.default_rng([self.seed, round_num, zlib.crc32(str(client.id).encode())])
         size = len(client.y)
         arrange = rng.permutation if self.shuffle else np.arange
         order = np.array([arrange(size) for _ in range(self.epochs)])
-        return Job(client.x, client.y, order, int(min(self.batch_size or size, size)), weight, rng)
+        return Job(client, order, int(min(self.batch_size or size, size)), weight, rng)
 
-    def _train(
-        self, state: State, group: list[Loaded], weights: list[float]
-    ) -> tuple[list[np.ndarray], np.ndarray]:
-        """The weighted sum of a group's changes, and its totals of loss and of right answers."""
-        engine, group = self._engines.fit(group)
-        jobs = [self._job(c, w, state.round_num) for c, w in zip(group, weights, strict=True)]
-        changes, sums = engine.train(state.weights, jobs, float(self.learning_rate))
-        if all(np.isfinite(array).all() for array in (sums, *changes)):
-            return changes, sums
-        if len(group) > 1:  # Train each alone, so that the one at fault raises.
-            for client, weight in zip(group, weights, strict=True):
-                self._train(state, [client], [weight])
-        what = f"In round {state.round_num}, the loss or weights of client '{group[0].id}' turned"
-        raise _not_finite(what, group[0], "Lower the learning rate, or scale the inputs.")
+    def _train(self, state: State, given: dict[str, float], read: list[Loaded]) -> list[np.ndarray]:
+        """The weighted sum of a group's changes, followed by its totals."""
+        engine, group = self._engines.fit(read)
+        jobs = [self._job(client, given.get(client.id), state.round_num) for client in group]
+        return engine.train(state.weights, jobs, float(self.learning_rate or 0))
 
     def _apply(
         self, state: State, update: list[np.ndarray], total_weight: float, normalise: bool
@@ -163,7 +166,15 @@ class FedAvg:
         return State(weights, velocities, state.round_num + 1)
 
 
-def _not_finite(what: str, client: Loaded, advice: str) -> FloatingPointError:
-    if not (np.isfinite(client.x).all() and np.isfinite(client.y).all()):
+def _finite(work: Callable[[list[Loaded]], Any], group: list[Loaded], what: str) -> Any:
+    """The arrays that `work` gives for a group, or an error that names the client with a NaN."""
+    arrays = work(group)
+    if all(np.isfinite(array).all() for array in arrays):
+        return arrays
+    if len(group) > 1:  # Try each alone, so that the one at fault raises.
+        for client in group:
+            _finite(work, [client], what)
+    client, advice = group[0], "Lower the learning rate, or scale the inputs."
+    if not all(np.isfinite(array).all() for array in [*arrays_in(client.x), client.y]):
         advice = "Its inputs or targets hold such values."
-    return FloatingPointError(f"{what} NaN or infinite. {advice}")
+    raise FloatingPointError(f"{what} of client '{client.id}' turned NaN or infinite. {advice}")

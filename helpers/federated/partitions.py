@@ -5,22 +5,25 @@ so that they sort as numbers do.
 """
 
 from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from helpers.federated._arguments import require_whole
-from helpers.federated.clients import Examples
+from helpers.federated.clients import Examples, arrays_in, map_arrays
 
-Partition = dict[str, dict[str, np.ndarray]]
+Partition = dict[str, dict[str, Any]]
+RANGES = 10  # how many ranges real-valued targets are cut into
 
 
 def _count(examples: Examples, num_clients: int, least_each: int = 1) -> int:
     """The number of examples, once it is known to be enough."""
     require_whole("num_clients", num_clients, least=1)
-    lengths = {name: len(values) for name, values in examples.items()}
-    if len(set(lengths.values())) != 1:
-        raise ValueError(f"Every feature needs one row an example, but the lengths are {lengths}.")
-    count = max(lengths.values())
+    lengths = map_arrays(len, examples)
+    if len(counts := set(map(len, arrays_in(examples)))) != 1:
+        raise ValueError(f"Every feature needs one row per example, but the lengths are {lengths}.")
+    count = counts.pop()
     if count < num_clients * least_each:
         raise ValueError(f"{count} examples cannot give {num_clients} clients {least_each} each.")
     return count
@@ -36,10 +39,10 @@ def _labels(examples: Examples, label: str) -> np.ndarray:
 
 
 def _deal(examples: Examples, rows: Sequence[np.ndarray], rng: np.random.Generator) -> Partition:
-    arrays = {name: np.asarray(values) for name, values in examples.items()}
+    arrays = map_arrays(np.asarray, examples)
     width = len(str(len(rows) - 1))
     return {
-        f"{number:0{width}}": {name: values[own] for name, values in arrays.items()}
+        f"{number:0{width}}": map_arrays(itemgetter(own), arrays)
         for number, own in enumerate(map(rng.permutation, rows))
     }
 
@@ -60,8 +63,17 @@ def partition_shards(
     rows = rng.permutation(_count(examples, num_clients, shards))
     rows = rows[np.argsort(_labels(examples, label)[rows], kind="stable")]
     pieces = np.array_split(rows, num_clients * shards)
-    hands = rng.permutation(len(pieces)).reshape(num_clients, shards)
-    return _deal(examples, [np.concatenate([pieces[k] for k in hand]) for hand in hands], rng)
+    dealt = rng.permutation(len(pieces)).reshape(num_clients, shards)
+    return _deal(examples, [np.concatenate([pieces[k] for k in own]) for own in dealt], rng)
+
+
+def _classes(labels: np.ndarray) -> np.ndarray:
+    """A class for each label. Measurements, such as prices, are cut into equally full ranges."""
+    values, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    fractions = labels.dtype.kind == "f" and (values != values.round()).any()
+    if len(values) <= RANGES or not (fractions or counts.mean() < RANGES):
+        return classes
+    return ((counts.cumsum() - counts) * RANGES // len(labels))[classes]
 
 
 def partition_dirichlet(
@@ -70,14 +82,15 @@ def partition_dirichlet(
     """Divide each label among the clients in shares drawn from a Dirichlet distribution.
 
     `alpha` of 100 is nearly IID; at 0.1 clients hold a few labels each and differ much in size.
-    A client that would be empty takes one example from the largest.
+    Real-valued targets are first cut into ten ranges. A client that would be empty takes one
+    example from the largest.
     """
     if not 0 < alpha < np.inf:
         raise ValueError(f"alpha must be a finite number above 0, not {alpha}.")
     rng = np.random.default_rng(seed)
     owners = np.empty(_count(examples, num_clients), int)
-    values, classes = np.unique(_labels(examples, label), return_inverse=True)
-    for value in range(len(values)):
+    classes = _classes(_labels(examples, label))
+    for value in np.unique(classes):
         shares = rng.dirichlet(np.full(num_clients, alpha))
         owners[classes == value] = rng.choice(num_clients, np.sum(classes == value), p=shares)
     for empty in np.setdiff1d(np.arange(num_clients), owners):

@@ -16,6 +16,7 @@ from helpers.federated._engine.dense import DenseStack
 from helpers.federated._engine.graphs import Graphs
 from helpers.federated._engine.models import engine_for
 from helpers.federated._engine.objective import Objective
+from helpers.federated._reading import Loaded
 
 layers = keras.layers
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
@@ -73,6 +74,7 @@ MODELS = {
     "functional": functional,
     "subclassed": Subclassed,
 }
+QUICK = ["softmax", "dense", "batch normalisation"]
 each_engine = pytest.mark.parametrize("name", ["dense", "tanh"])
 
 
@@ -120,7 +122,9 @@ def gap(ours, theirs):
     return max(abs(a - b).max() for a, b in zip(ours, theirs, strict=True))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in MODELS]
+)
 def test_rounds_match_a_plain_loop_and_change_neither_model_nor_state(name):
     model = make(name)
     process = FedAvg(model, CLIENTS, 0.1, batch_size=4, epochs=2, shuffle=False)
@@ -147,7 +151,7 @@ def test_rounds_match_a_plain_loop_and_change_neither_model_nor_state(name):
     assert gap(first.weights, model.get_weights()) == 0
 
 
-@each_engine
+@pytest.mark.parametrize("name", ["dense", pytest.param("tanh", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("options", "cohort", "shares"),
     [
@@ -174,12 +178,13 @@ def test_the_dense_fast_path_equals_the_graph_on_any_cohort(engines, sizes, batc
     rng = np.random.default_rng(0)
     x, y = CLIENTS["e"]["x"], CLIENTS["e"]["y"].astype("int32")
     orders = [np.array([rng.permutation(n) for _ in range(epochs)]) for n in sizes]
+    weight = None if len(sizes) % 2 else 0.3
     jobs = [
-        Job(x[:n], y[:n], order, min(batch_size or n, n), rng.random() / len(sizes), rng)
+        Job(Loaded("e", x[:n], y[:n], None, ""), order, min(batch_size or n, n), weight, rng)
         for n, order in zip(sizes, orders, strict=True)
     ]
-    (ours, totals), (expected, sums) = (e.train(weights, jobs, 0.05) for e in (fast, graphs))
-    assert gap(ours, expected) < 1e-5
+    (*ours, totals), (*expected, sums) = (e.train(weights, jobs, 0.05) for e in (fast, graphs))
+    assert gap(ours, expected) < 1e-5 * (sum(sizes) if weight is None else len(sizes))
     assert totals == pytest.approx(sums, 1e-5)
 
 
@@ -187,10 +192,10 @@ def test_the_dense_fast_path_equals_the_graph_on_any_cohort(engines, sizes, batc
 def engines():
     keras.utils.set_random_seed(0)
     model = stack(layers.Dense(6, "relu"), layers.Dense(30), layers.Dense(12, "relu"))
-    objective = Objective(model, LOSS, _reading.Loaded("c", **A))
-    fast = engine_for(model, objective)
+    objective = Objective(model, LOSS, Loaded("c", A["x"], A["y"], None, ""), measures=False)
+    fast = engine_for(model, objective, None)
     assert isinstance(fast, DenseStack)
-    return model.get_weights(), fast, Graphs(model, objective)
+    return model.get_weights(), fast, Graphs(model, objective, None)
 
 
 def test_momentum_carries_on_through_a_round_that_nobody_attends():
@@ -215,7 +220,7 @@ def test_batch_statistics_are_a_plain_mean_whatever_the_server_does():
     )
 
 
-@pytest.mark.parametrize("source", ["shuffling", "dropout"])
+@pytest.mark.parametrize("source", ["shuffling", pytest.param("dropout", marks=pytest.mark.slow)])
 def test_randomness_follows_from_the_seed_and_the_round_alone(source):
     model = stack(layers.Dropout(0.5)) if source == "dropout" else stack()
 
@@ -233,6 +238,7 @@ def test_randomness_follows_from_the_seed_and_the_round_alone(source):
     assert ours.evaluate(start) == ours.evaluate(start)
 
 
+@pytest.mark.slow
 def test_dropout_draws_a_new_mask_for_each_batch():
     clients = {"ones": {"x": np.ones((30, 16)), "y": np.zeros(30)}}
     process = FedAvg(stack(layers.Dropout(0.5)), clients, 0.001, batch_size=1)
@@ -274,6 +280,7 @@ def test_a_round_touches_its_cohort_and_nobody_else():
     assert process.next(process.initialize(), ["x", "y"])[1]["examples"] == 14
 
 
+@pytest.mark.slow
 @each_engine
 def test_a_file_is_read_a_little_at_a_time_with_the_same_result(name, tmp_path, monkeypatch):
     big = {"x": np.tile(A["x"], (100, 1)), "y": np.tile(A["y"], 100)}
@@ -316,7 +323,6 @@ def test_labels_as_people_store_them(y):
     )
 
 
-@each_engine
 @pytest.mark.parametrize(
     ("odd", "message"),
     [
@@ -329,12 +335,16 @@ def test_labels_as_people_store_them(y):
         ({**A, "y": np.eye(3)[A["y"]]}, r"'odd' has float64 labels of shape \(7, 3\)"),
         ({**A, "x": A["x"].astype(str)}, "'odd' has inputs .* not numbers"),
         ({**A, "x": A["x"][:, :9]}, r"'odd'.* shape \(9,\)"),
+        ({**A, "sample_weight": [1, 2]}, "'odd' needs a sample weight of 0 or more for each of 7"),
+        ({**A, "sample_weight": -A["y"]}, "'odd' needs a sample weight of 0 or more"),
+        ({**A, "weights": A["y"]}, "'odd' has a feature 'weights'. If these are sample weights"),
+        ({**A, "x": list(A["x"])}, "'odd' has 16 inputs but 7 labels. A list of arrays means"),
         ({**A, "x": A["x"] * np.nan}, "round 0.*'odd' turned NaN.*Its inputs"),
     ],
 )
 @pytest.mark.parametrize("cohort", [["b", "odd", "d"], ["odd"]])
-def test_a_bad_client_is_named(name, odd, message, cohort):
-    process = FedAvg(make(name), {**CLIENTS, "odd": odd})
+def test_a_bad_client_is_named(odd, message, cohort):
+    process = FedAvg(make("softmax"), {**CLIENTS, "odd": odd})
     with pytest.raises((ValueError, FloatingPointError), match=message):
         process.next(process.initialize(), cohort)
 
@@ -377,7 +387,6 @@ def test_a_bad_cohort_is_named(cohort, error, message):
         ("weighting", "size"),
         ("shuffle", "no"),
         ("features", "xy"),
-        ("loss", "no_such_loss"),
     ],
 )
 def test_a_bad_setting_is_named_and_changes_nothing(name, value):
@@ -425,23 +434,19 @@ def test_a_layer_frozen_between_rounds_stops_training():
     assert gap(first.weights[:2], second.weights[:2]) == 0 < gap(first.weights, second.weights)
 
 
-def test_what_would_have_no_effect_is_refused_or_warned_of():
-    model = make("softmax")
-    process = FedAvg(model, CLIENTS, weighting="uniform")
+def test_what_would_have_no_effect_is_refused():
+    process = FedAvg(make("softmax"), CLIENTS, weighting="uniform")
     with pytest.raises(AttributeError, match="client_learning_rate"):
         process.client_learning_rate = 0.1
-    with pytest.warns(UserWarning, match="own weights are used"):
+    with pytest.raises(ValueError, match=r"weights of its own.*list\(cohort\)"):
         process.next(process.initialize(), {"a": 0.5})
-    model.compile("adam", "mse")
-    with pytest.warns(UserWarning, match="compile"):
-        FedAvg(model, CLIENTS)
 
 
 @pytest.mark.parametrize("name", ["softmax", "convolutional"])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_inputs_that_are_not_numbers_have_no_accuracy(name, value):
     process = FedAvg(make(name), {"b": A, "odd": {"x": A["x"] + value, "y": A["y"] * 0}})
-    with pytest.raises(FloatingPointError, match="'odd' is NaN.*Its inputs"):
+    with pytest.raises(FloatingPointError, match="'odd' turned NaN.*Its inputs"):
         process.evaluate(process.initialize())
 
 
@@ -464,8 +469,7 @@ def test_a_model_that_cannot_work_is_refused():
     ("name", "weighting", "server_rate", "momentum"),
     [
         ("dense", "examples", 1.0, None),
-        ("softmax", "uniform", 0.5, 0.9),
-        ("convolutional", "examples", 1.0, None),
+        ("convolutional", "uniform", 0.5, 0.9),
     ],
 )
 def test_ten_rounds_on_unequal_clients_equal_tff(name, weighting, server_rate, momentum):

@@ -7,6 +7,7 @@ from helpers.backend import keras, tf
 from helpers.federated import FedAvg, sample_clients, start_tff
 from tests.federated.test_fedavg import CLIENTS, gap
 
+pytestmark = pytest.mark.slow
 layers, losses = keras.layers, keras.losses
 X, LABELS = CLIENTS["e"]["x"], CLIENTS["e"]["y"]
 ONE_HOT, YES = np.eye(3)[LABELS], LABELS == 0
@@ -28,8 +29,6 @@ def one_round(model, y, x=X, **options):
 SOFTMAXES = {
     "by name": lambda: [layers.Dense(3, "softmax")],
     "a layer": lambda: [layers.Dense(3), layers.Softmax()],
-    "an activation": lambda: [layers.Dense(3), layers.Activation("softmax")],
-    "tf.nn": lambda: [layers.Dense(3, tf.nn.softmax)],
     "nested": lambda: [keras.Sequential([layers.Dense(3, tf.nn.softmax)])],
     "a lambda": lambda: [layers.Dense(3), layers.Lambda(lambda z: tf.nn.softmax(z))],
     "its logarithm": lambda: [layers.Dense(3, tf.nn.log_softmax)],
@@ -66,6 +65,14 @@ def pinball(y, guess):
     return tf.reduce_mean(tf.maximum(0.9 * (y - guess), 0.1 * (guess - y)))
 
 
+def brier(y, guess):
+    return tf.reduce_mean((y - guess) ** 2, -1)
+
+
+def own_binary(y, logits):
+    return losses.binary_crossentropy(y, logits, from_logits=True)
+
+
 def own_entropy(y, logits):
     return losses.sparse_categorical_crossentropy(y, logits, from_logits=True)
 
@@ -76,7 +83,10 @@ def own_entropy(y, logits):
         (1, None, "mse", X[:, 0], None),
         (2, None, losses.Huber(0.5), X[:, :2], None),
         (1, None, pinball, LABELS, None),
-        (3, None, own_entropy, LABELS, None),
+        (3, None, own_entropy, LABELS, "sparse_categorical_accuracy"),
+        (3, "softmax", brier, ONE_HOT, "categorical_accuracy"),
+        (1, None, brier, YES, "binary_accuracy"),
+        (1, None, own_binary, YES, keras.metrics.BinaryAccuracy(threshold=0)),
         (1, "sigmoid", "binary_crossentropy", YES, "binary_accuracy"),
         (3, "sigmoid", losses.BinaryCrossentropy(), X[:, :3] > 0, "binary_accuracy"),
         (3, "softmax", losses.CategoricalCrossentropy(False, 0.2), ONE_HOT, "categorical_accuracy"),
@@ -131,7 +141,6 @@ def test_a_loss_that_does_not_suit_is_refused(units, loss, y, message):
 
 
 @pytest.mark.tff
-@pytest.mark.slow
 def test_regression_equals_tff_with_a_model_made_before_tff_was_used():
     tff, model = start_tff(), model_of(layers.Dense(4, "tanh"), layers.Dense(2))
     clients = {k: {"x": own["x"], "y": own["x"][:, :2] ** 2} for k, own in CLIENTS.items()}

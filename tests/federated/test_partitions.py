@@ -70,6 +70,40 @@ def test_a_smaller_alpha_is_more_skewed():
     assert means[0] < 4 < means[1] < 9.5 < means[2]
 
 
+@pytest.mark.parametrize(
+    "targets",
+    [
+        np.random.default_rng(0).normal(size=4000),
+        np.random.default_rng(0).integers(10**6, size=(4000, 1)),  # prices
+        np.random.default_rng(0).normal(size=4000).round(1),
+        np.random.default_rng(0).normal(size=4000).clip(0),  # rainfall
+    ],
+)
+def test_real_valued_targets_are_skewed_too(targets):
+    def spread(alpha):
+        clients = partition_dirichlet({"y": targets}, 20, alpha).values()
+        means, sizes = np.transpose([(c["y"].mean(), len(c["y"])) for c in clients])
+        return np.sqrt(np.average((means - targets.mean()) ** 2, weights=sizes)) / targets.std()
+
+    assert spread(100) < 0.15 and spread(0.01) > 0.6
+
+
+def test_many_classes_stay_classes_even_as_floats():
+    clients = partition_dirichlet({"y": np.arange(4000) % 62 * 1.0}, 20, 1e-4).values()
+    assert sum(len(client["y"]) > 60 for client in clients) > 10
+
+
+@each_partition
+def test_several_inputs_are_dealt_together(partition):
+    rows = np.arange(40)
+    for x in ([rows, -rows], {"a": rows, "b": -rows}):
+        clients = partition({"x": x, "y": rows % 4}, 5)
+        assert client_sizes(clients) == {name: len(c["y"]) for name, c in clients.items()}
+        pooled = pool(clients)
+        a, b = pooled["x"].values() if isinstance(x, dict) else pooled["x"]
+        assert sorted(a) == list(rows) and (a == -b).all() and (a % 4 == pooled["y"]).all()
+
+
 def test_spread_is_the_deviation_of_log_size():
     sizes = client_sizes(partition_unequal({"x": np.arange(10**5)}, 400, spread=0.7))
     assert np.log(list(sizes.values())).std() == pytest.approx(0.7, abs=0.08)

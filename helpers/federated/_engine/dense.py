@@ -4,6 +4,7 @@ One client's step is too little arithmetic to keep a processor busy. So clients 
 batches take each step together, and every array here is [clients, rows, width].
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -93,11 +94,11 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum(-1, keepdims=True)
 
 
-def _judge(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """[2, examples]: each one's loss, and 1 if it is classified correctly."""
+def _totals(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
     rows, best = np.arange(len(y)), logits.argmax(1)
     shifted = logits - logits[rows, best, None]
-    return np.stack([np.log(np.exp(shifted).sum(1)) - shifted[rows, y], best == y])
+    losses = np.log(np.exp(shifted).sum(1)) - shifted[rows, y]
+    return np.array([losses.sum(dtype=float), np.sum(best == y), len(y)])
 
 
 def _shares_kernel(kernel: np.ndarray, job: Job) -> bool:
@@ -108,7 +109,9 @@ def _teams(jobs: list[Job], kernels: list[np.ndarray]) -> Iterator[list[Job]]:
     """Clients that can go side by side: as many batches each, and of about the same size."""
     alike = defaultdict(list)
     for job in jobs:
-        alike[-(-len(job.y) // job.batch_size), job.batch_size.bit_length()].append(job)
+        alike[math.ceil(len(job.client.y) / job.batch_size), job.batch_size.bit_length()].append(
+            job
+        )
     for team in alike.values():
         copies = sum(kernel.nbytes for kernel in kernels if not _shares_kernel(kernel, team[0]))
         most = min(MOST_TOGETHER, CACHE_BYTES // (copies + 1) + 1)
@@ -119,9 +122,9 @@ def _padded_batches(team: list[Job]) -> np.ndarray:
     """[steps, clients, batch size]: the rows of each batch, filled up with -1."""
     width = max(job.batch_size for job in team)
     epochs, size = team[0].order.shape
-    rows = np.full((len(team), epochs, -(-size // width) * width), -1)
+    rows = np.full((len(team), epochs, math.ceil(size / width) * width), -1)
     for own, job in zip(rows, team, strict=True):
-        own[:, : len(job.y)] = job.order
+        own[:, : len(job.client.y)] = job.order
     return rows.reshape(len(team), -1, width).swapaxes(0, 1)
 
 
@@ -132,32 +135,29 @@ class DenseStack:
         self._relus = relus
 
     @np.errstate(all="ignore")
-    def score(self, weights: list[np.ndarray], group: list[Loaded]) -> np.ndarray:
+    def score(self, weights: list[np.ndarray], group: list[Loaded]) -> list[np.ndarray]:
         x = np.concatenate([client.x for client in group]) if group[1:] else group[0].x
         x, y = x.reshape(len(x), -1), np.concatenate([client.y for client in group])
         for kernel, bias, relu in zip(weights[::2], weights[1::2], self._relus, strict=True):
             x = np.maximum(x @ kernel + bias, 0) if relu else x @ kernel + bias
-        starts = np.cumsum([0, *(len(client.y) for client in group[:-1])])
-        return np.add.reduceat(_judge(x, y).T, starts, dtype=float)
+        return [_totals(x, y)]
 
     @np.errstate(all="ignore")  # The caller looks for NaN, and names the client.
-    def train(
-        self, weights: list[np.ndarray], jobs: list[Job], learning_rate: float
-    ) -> tuple[list[np.ndarray], np.ndarray]:
-        results = (self._train(weights, team, learning_rate) for team in _teams(jobs, weights[::2]))
+    def train(self, weights: list[np.ndarray], jobs: list[Job], rate: float) -> list[np.ndarray]:
+        results = (self._train(weights, team, rate) for team in _teams(jobs, weights[::2]))
         sums = next(results)
         for result in results:
             for total, array in zip(sums, result, strict=True):
                 total += array
-        return sums[:-1], sums[-1]
+        return sums
 
     def _train(self, weights: list[np.ndarray], team: list[Job], rate: float) -> list[np.ndarray]:
-        """The weighted sum of a team's changes, followed by the totals of `_judge`."""
+        """The weighted sum of a team's changes, followed by its totals."""
         rows = _padded_batches(team)
         steps, clients, width = rows.shape
         real = rows >= 0
         scales = (rate * real / real.sum(2, keepdims=True)).astype("f4")[..., None]
-        labels = np.stack([job.y[rows[:, k]] for k, job in enumerate(team)], 1)
+        labels = np.stack([job.client.y[rows[:, k]] for k, job in enumerate(team)], 1)
         targets = labels[..., None] == np.arange(len(weights[-1]))
         layers: list[_Shared | _Copied] = [
             _Shared(kernel, bias, clients, steps * width)
@@ -165,11 +165,11 @@ class DenseStack:
             else _Copied(kernel, bias, clients)
             for kernel, bias in zip(weights[::2], weights[1::2], strict=True)
         ]
-        batch = np.empty((clients, width, *team[0].x.shape[1:]), "f4")
+        batch = np.empty((clients, width, *team[0].client.x.shape[1:]), "f4")
         logits = np.empty(targets.shape, "f4")
         for step in range(steps):
             for k, job in enumerate(team):
-                job.x.take(rows[step, k], 0, batch[k], mode="wrap")
+                job.client.x.take(rows[step, k], 0, batch[k], mode="wrap")
             values = [batch.reshape(clients, width, -1)]
             for layer, relu in zip(layers, self._relus, strict=True):
                 outputs = layer.forward(values[-1])
@@ -181,6 +181,6 @@ class DenseStack:
                     slopes *= values[depth + 1] > 0
                 own, slopes = slopes, layer.backward(slopes) if depth else slopes
                 layer.descend(values[depth], own)
-        shares = np.array([job.weight for job in team], "f4")
+        shares = np.array([len(j.client.y) if j.weight is None else j.weight for j in team], "f4")
         changes = [change for layer in layers for change in layer.changes(shares)]
-        return [*changes, _judge(logits[real], labels[real]).sum(1, dtype=float)]
+        return [*changes, _totals(logits[real], labels[real])]

@@ -6,7 +6,6 @@ clients and over batches run inside the graph, and a round is one call.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from helpers.backend import tf
 from helpers.federated._engine import Job
 from helpers.federated._engine.objective import Objective, Tensor, revive
 from helpers.federated._reading import Loaded
+from helpers.federated.clients import map_arrays
 
 EVALUATION_BATCH = 1024
 
@@ -63,70 +63,83 @@ def _random_states(model: Any) -> Iterator[list[Any]]:
             layer["_random_generator"] = generator
 
 
-class Graphs:
-    """The graphs of `model` for examples of one shape. Each leaves the model as it found it."""
+def _rows(data: list[Any], rows: Tensor) -> list[Any]:
+    return tf.nest.map_structure(lambda array: tf.gather(array, rows), data)
 
-    def __init__(self, model: Any, objective: Objective) -> None:
-        self._model, self._objective = model, objective
+
+class Graphs:
+    """The graphs of `model` for examples of one layout. Each leaves its weights as they were."""
+
+    def __init__(self, model: Any, objective: Objective, optimizer: Any) -> None:
+        self._model, self._objective, self._optimizer = model, objective, optimizer
         self._variables = [_raw(variable) for variable in model.weights]
         self._graphs: dict[str, Any] = {}
+        if optimizer:  # Clients use a copy, so that the model's own stays as it is.
+            self._optimizer = type(optimizer).from_config(optimizer.get_config())
+            self._optimizer.build(model.trainable_weights)
+        self._memory = [_raw(v) for v in self._optimizer.variables] if optimizer else []
 
-    def score(self, weights: list[np.ndarray], group: list[Loaded]) -> np.ndarray:
-        """[clients, 2]: each one's total of loss and of right answers."""
-        sizes = [_batch_sizes(len(client.y), EVALUATION_BATCH) for client in group]
-        totals = self._call(self._score, weights, group, np.cumsum([0, *chain(*sizes)]))
-        return np.add.reduceat(totals, np.cumsum([0, *map(len, sizes[:-1])]), dtype=float)
+    def score(self, weights: list[np.ndarray], group: list[Loaded]) -> list[np.ndarray]:
+        """The totals of the group, as a list of one."""
+        return self._call(self._score, weights, group)
 
-    def train(
-        self, weights: list[np.ndarray], jobs: list[Job], learning_rate: float
-    ) -> tuple[list[np.ndarray], np.ndarray]:
-        """The weighted sum of the clients' changes, and the totals of loss and right answers."""
-        first_rows = np.cumsum([0, *(len(job.y) for job in jobs[:-1])])
+    def train(self, weights: list[np.ndarray], jobs: list[Job], rate: float) -> list[np.ndarray]:
+        """The weighted sum of the clients' changes, followed by their totals."""
+        first_rows = np.cumsum([0, *(len(job.client.y) for job in jobs[:-1])])
         order = [job.order.ravel() + first for job, first in zip(jobs, first_rows, strict=True)]
-        sizes = [_batch_sizes(len(job.y), job.batch_size) * len(job.order) for job in jobs]
+        sizes = [_batch_sizes(len(job.client.y), job.batch_size) * len(job.order) for job in jobs]
         return self._call(
             self._train,
             weights,
-            jobs,
+            [job.client for job in jobs],
             np.concatenate(order),
             np.concatenate(sizes),
             np.cumsum([0, *map(len, sizes)], dtype=np.int32),
             np.array([job.weight for job in jobs], np.float32),
             np.array([job.rng.integers(2**31) for job in jobs], np.int32),
-            np.float32(learning_rate),
+            np.float32(len(jobs[0].order)),
+            np.float32(rate),
         )
 
-    def _call(self, method: Any, weights: list[np.ndarray], clients: list[Any], *more: Any) -> Any:
+    def _call(self, method: Any, weights: list[np.ndarray], group: list[Loaded], *more: Any) -> Any:
         """Run `method` as a graph, which is traced once for arrays of any length."""
-        x, y = np.concatenate([c.x for c in clients]), np.concatenate([c.y for c in clients])
+        columns = zip(
+            *((client.x, client.y, client.sample_weight) for client in group), strict=True
+        )
+        data = [map_arrays(lambda *a: np.concatenate(a), *c) for c in columns if c[0] is not None]
         if method.__name__ not in self._graphs:
             revive(self._model)
             fixed = [tf.TensorSpec(v.shape, v.dtype) for v in self._variables]
-            free = [tf.TensorSpec((None, *a.shape[1:])[: a.ndim], a.dtype) for a in (x, y, *more)]
+            free = tf.nest.map_structure(
+                lambda a: tf.TensorSpec((None, *a.shape[1:])[: a.ndim], a.dtype), (data, *more)
+            )
             with _random_states(self._model) as self._states:
                 graph = tf.function(method).get_concrete_function(fixed, *free)
             self._graphs[method.__name__] = graph
-        tensors = tf.nest.map_structure(tf.constant, (weights, x, y, *more))
-        return tf.nest.map_structure(np.asarray, self._graphs[method.__name__](*tensors))
+        tensors = tf.nest.map_structure(tf.constant, (weights, data, *more))
+        return list(map(np.asarray, self._graphs[method.__name__](*tensors)))
 
-    def _score(self, weights: list[Tensor], x: Tensor, y: Tensor, edges: Tensor) -> Tensor:
-        """[batches, 2]: the totals of the rows between each edge and the next."""
-        totals = tf.TensorArray(tf.float32, tf.size(edges) - 1)
+    def _score(self, weights: list[Tensor], data: list[Any]) -> list[Tensor]:
+        totals, size = tf.zeros(3, tf.float64), tf.shape(data[1])[0]
         with _kept(self._variables):
             _assign(self._variables, weights)
-            for batch in tf.range(tf.size(edges) - 1):
-                rows = slice(edges[batch], edges[batch + 1])
-                outputs = self._model(x[rows], training=False)
-                totals = totals.write(batch, self._objective.judge(outputs, y[rows])[1])
-        return totals.stack()
+            for at in tf.range(0, size, EVALUATION_BATCH):
+                x, *targets = _rows(data, tf.range(at, tf.minimum(at + EVALUATION_BATCH, size)))
+                _, batch = self._objective.judge(self._model(x, training=False), *targets)
+                totals += tf.cast(batch, tf.float64)
+        return [totals]
 
-    def _step(self, x: Tensor, y: Tensor, learning_rate: Tensor) -> Tensor:
+    def _step(self, batch: list[Any], learning_rate: Tensor) -> Tensor:
         """Descend on the loss plus the regularisers. Returns the batch's totals."""
         trainable = [_raw(variable) for variable in self._model.trainable_weights]
         with tf.GradientTape() as tape:
-            loss, totals = self._objective.judge(self._model(x, training=True), y)
+            loss, totals = self._objective.judge(self._model(batch[0], training=True), *batch[1:])
             losses = [loss, *self._model.losses]  # The tape adds up a list.
         gradients = tape.gradient(losses, trainable, unconnected_gradients="zero")
+        if self._optimizer:
+            pairs = zip(gradients, self._model.trainable_weights, strict=True)
+            self._optimizer.apply_gradients(list(pairs))
+            return totals
         for variable, gradient in zip(trainable, gradients, strict=True):
             tf.raw_ops.ResourceApplyGradientDescent(  # One operation, and in place.
                 var=variable.handle, alpha=tf.cast(learning_rate, variable.dtype), delta=gradient
@@ -139,18 +152,18 @@ class Graphs:
     def _train(
         self,
         weights: list[Tensor],
-        x: Tensor,  # [examples, ...], every client's, end to end
-        y: Tensor,  # [examples, ...]
-        order: Tensor,  # [examples * epochs], rows of x in the order of training
+        data: list[Any],  # every client's inputs, targets and any sample weights, end to end
+        order: Tensor,  # [examples * epochs], rows of the data in the order of training
         batch_sizes: Tensor,  # [batches], which add up to the length of `order`
         client_starts: Tensor,  # [clients + 1], positions in `batch_sizes`
-        client_weights: Tensor,  # [clients]
+        client_weights: Tensor,  # [clients]; NaN for a client that counts by its targets
         seeds: Tensor,  # [clients], for dropout
+        epochs: Tensor,
         learning_rate: Tensor,
-    ) -> tuple[list[Tensor], Tensor]:
+    ) -> list[Tensor]:
         batches = tf.TensorArray(order.dtype, tf.size(batch_sizes), element_shape=[None])
         batches = batches.split(order, batch_sizes)
-        changes, totals = [tf.zeros_like(weight) for weight in weights], tf.zeros(2, tf.float64)
+        changes, totals = [tf.zeros_like(weight) for weight in weights], tf.zeros(3, tf.float64)
         with _kept(self._variables + self._states):
             for client in tf.range(tf.size(seeds)):
                 _assign(self._variables, weights)
@@ -158,15 +171,16 @@ class Graphs:
                     seed = [seeds[client], number]
                     fresh = tf.random.stateless_uniform(state.shape, seed, 0, 2**30, tf.int32)
                     state.assign(tf.cast(fresh, state.dtype))
-                batch, end = client_starts[client], client_starts[client + 1]
-                while batch < end:
-                    rows = batches.read(batch)
-                    step = self._step(tf.gather(x, rows), tf.gather(y, rows), learning_rate)
-                    totals += tf.cast(step, tf.float64)
-                    batch += 1
-                weight = client_weights[client]
+                batch, end, before = client_starts[client], client_starts[client + 1], totals[2]
+                with _kept(self._memory):  # The optimiser starts afresh for each client.
+                    while batch < end:
+                        step = self._step(_rows(data, batches.read(batch)), learning_rate)
+                        totals += tf.cast(step, tf.float64)
+                        batch += 1
+                given, counted = client_weights[client], tf.cast(totals[2] - before, tf.float32)
+                weight = tf.where(tf.math.is_nan(given), counted / epochs, given)
                 changes = [
                     changes[k] + tf.cast(weight, variable.dtype) * (variable - weights[k])
                     for k, variable in enumerate(self._variables)
                 ]
-        return changes, totals
+        return [*changes, totals]
