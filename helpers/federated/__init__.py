@@ -3,6 +3,7 @@
 Importing this does not import TensorFlow: making a `FedAvg` or calling `start_tff` does.
 """
 
+# ruff: noqa: F401  (Everything that is imported here is public.)
 from helpers.federated._emnist import download_emnist
 from helpers.federated._tff import start_tff
 from helpers.federated.clients import client_sizes, pool
@@ -24,25 +25,3 @@ from helpers.federated.sampling import (
     sample_power_of_choice,
     sample_uniform,
 )
-
-__all__ = [
-    "FedAvg",
-    "State",
-    "client_sizes",
-    "digit_clients",
-    "download_emnist",
-    "drop_out",
-    "partition_dirichlet",
-    "partition_iid",
-    "partition_shards",
-    "partition_unequal",
-    "pool",
-    "sample_available",
-    "sample_by_size",
-    "sample_clients",
-    "sample_in_turn",
-    "sample_poisson",
-    "sample_power_of_choice",
-    "sample_uniform",
-    "start_tff",
-]

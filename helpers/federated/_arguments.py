@@ -43,25 +43,20 @@ def check_setting(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be {RULES[name][0]}, not {value!r}.")
 
 
-def ids_of(cohort: Iterable[str] | Mapping[str, float], weighting: str) -> list[str]:
-    """The ids in a cohort, once it is known to be one."""
+def weights_of(cohort: Iterable[str] | Mapping[str, float], weighting: str) -> dict[str, Any]:
+    """The weight of each client in a cohort, or None for one that counts by its examples."""
     if isinstance(cohort, str):
         raise TypeError(f"A cohort is a list of ids. For one client, write [{cohort!r}].")
+    if isinstance(cohort, Mapping):
+        if bad := [name for name, weight in cohort.items() if not _below(np.inf, weight)]:
+            raise ValueError(f"The weight of client '{bad[0]}' must be {RATE[0]}.")
+        if weighting == "uniform":
+            raise ValueError("The cohort has weights of its own. For 'uniform', pass list(cohort).")
+        return {name: float(weight) for name, weight in cohort.items()}
     ids = sorted(cohort) if isinstance(cohort, set | frozenset) else list(cohort)
     if not all(isinstance(client_id, str | Real) for client_id in ids):
         raise TypeError("A cohort holds the ids of the clients, not their data as in TFF.")
-    refuse_repeats(ids, "the cohort")
-    if isinstance(cohort, Mapping):
-        if bad := [name for name, weight in cohort.items() if not _below(np.inf, weight)]:
-            raise ValueError(
-                f"The weight of client '{bad[0]}' is not a finite number of 0 or more. "
-                "A cohort is a list of ids, or a mapping from ids to weights."
-            )
-        if weighting == "uniform":
-            raise ValueError(
-                "This cohort has weights of its own, and weighting='uniform' asks for others. "
-                "Pass list(cohort) to weight evenly, or leave weighting= out."
-            )
-    elif not ids:
+    if not ids:
         raise ValueError("The cohort is empty, so it has no mean. Skip this round.")
-    return ids
+    refuse_repeats(ids, "the cohort")
+    return dict.fromkeys(ids, 1.0 if weighting == "uniform" else None)

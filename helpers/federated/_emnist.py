@@ -8,6 +8,7 @@ from typing import NamedTuple
 from helpers._atomic import atomic_path
 
 URL = "https://storage.googleapis.com/tff-datasets-public/fed_emnist_digitsonly.tar.bz2"
+NAME = "fed_emnist_digitsonly_{}.h5"
 SHA256 = "55333deb8546765427c385710ca5e7301e16f4ed8b60c1dc5ae224b42bd5b14b"
 
 
@@ -26,9 +27,7 @@ def download_emnist(folder: str | Path | None = None) -> EmnistFiles:
     from helpers._download import DownloadError, download
 
     archive = download(URL, SHA256, folder)
-    files = EmnistFiles(
-        *(archive.with_name(f"fed_emnist_digitsonly_{part}.h5") for part in EmnistFiles._fields)
-    )
+    files = EmnistFiles(*(archive.with_name(NAME.format(part)) for part in EmnistFiles._fields))
     missing = {path.name: path for path in files if not path.exists()}
     if not missing:
         return files

@@ -20,6 +20,16 @@ class Loaded(NamedTuple):
     layout: str  # Clients with the same layout can share a batch.
 
 
+class Job(NamedTuple):
+    """One client's work in one round."""
+
+    client: Loaded
+    order: np.ndarray  # [epochs, examples], rows in the order of training
+    batch_size: int  # at most the number of examples
+    weight: float | None  # in the server's sum; None for its number of targets that are not masked
+    rng: np.random.Generator  # for dropout
+
+
 def _as_input(values: np.ndarray) -> np.ndarray:
     """Float32, except for whole numbers that it would round, such as large ids."""
     large = values.dtype.kind in "iu" and max(int(values.max()), -int(values.min())) > 2**24

@@ -1,6 +1,7 @@
 """The clients that lessons 01 to 03 train on: the course's digits, or any in EMNIST's layout."""
 
-from collections.abc import Iterator, Mapping
+from collections import UserDict
+from typing import Any
 
 import numpy as np
 
@@ -8,44 +9,28 @@ from helpers.federated._reading import read_client
 from helpers.federated.clients import Clients, Examples, pool
 from helpers.federated.partitions import partition_shards
 
-MOST_HELD_OUT = 50  # clients
 
-
-class _Digits(Mapping[str, Examples]):
+class _Digits(UserDict[str, Any]):
     """Some of the clients of `source`, each converted when it is asked for."""
 
     def __init__(self, source: Clients, ids: list[str]) -> None:
-        self._source, self._ids = source, dict.fromkeys(ids)
+        self.data = dict.fromkeys(ids, source)
 
     def __getitem__(self, client_id: str) -> Examples:
-        if client_id not in self._ids:
-            raise KeyError(client_id)
-        examples = self._source[client_id]
+        examples, who = self.data[client_id][client_id], f"Client '{client_id}'"
         emnist = "pixels" in examples
-        features = ("pixels", "label") if emnist else ("x", "y")
-        if not all(name in examples for name in features):
-            raise ValueError(
-                f"Client '{client_id}' has the features {list(examples)}. The lessons need "
-                "'pixels' and 'label', or 'x' and 'y'."
-            )
-        _, x, y, *_ = read_client({client_id: examples}, client_id, (*features, None))
+        names = ("pixels", "label") if emnist else ("x", "y")
+        if not all(name in examples for name in names):
+            raise ValueError(f"{who} has the features {list(examples)}, not {names}.")
+        _, x, y, *_ = read_client({client_id: examples}, client_id, (*names, None))
         if x[0].size != 784 or not 0 <= x.min() <= x.max() <= 1:
             raise ValueError(
-                f"Client '{client_id}' has examples of shape {x.shape[1:]}, from {x.min():g} to "
-                f"{x.max():g}. The lessons need 28 × 28 pixels from 0 to 1."
+                f"{who} has examples of shape {x.shape[1:]}, from {x.min():g} to {x.max():g}. "
+                "The lessons need 28 × 28 pixels from 0 to 1."
             )
         if y.size != len(y) or (y % 1).any():
-            raise ValueError(f"Client '{client_id}' needs one whole number as each label.")
+            raise ValueError(f"{who} needs one whole number as each label.")
         return {"x": (1 - x if emnist else x).reshape(-1, 784), "y": y.ravel().astype(np.int32)}
-
-    def __contains__(self, client_id: object) -> bool:
-        return client_id in self._ids
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._ids)
-
-    def __len__(self) -> int:
-        return len(self._ids)
 
 
 def digit_clients(source: Clients | None = None, seed: int = 0) -> tuple[Clients, Examples]:
@@ -69,5 +54,5 @@ def digit_clients(source: Clients | None = None, seed: int = 0) -> tuple[Clients
     ids = list(source)
     if len(ids) < 5:
         raise ValueError(f"A fifth of the clients are held out, so {len(ids)} are too few.")
-    held = [ids[k] for k in rng.permutation(len(ids))[: min(len(ids) // 5, MOST_HELD_OUT)]]
+    held = [ids[k] for k in rng.permutation(len(ids))[: min(len(ids) // 5, 50)]]
     return _Digits(source, [i for i in ids if i not in held]), pool(_Digits(source, held))

@@ -8,9 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from helpers.federated._arguments import check_setting, ids_of
-from helpers.federated._engine import Job
-from helpers.federated._reading import Loaded, read_groups
+from helpers.federated._arguments import check_setting, weights_of
+from helpers.federated._reading import Job, Loaded, read_groups
 from helpers.federated.clients import Clients, Examples, arrays_in
 
 Metrics = dict[str, Any]  # "loss", a classifier's "accuracy", the compiled metrics, and "examples"
@@ -80,20 +79,16 @@ class FedAvg:
         """
         self._configure()
         self._engines.reset_metrics()
-        ids, weighted = ids_of(cohort, self.weighting), isinstance(cohort, Mapping)
-        given = dict.fromkeys(ids, 1.0) if self.weighting == "uniform" else {}
-        if isinstance(cohort, Mapping):
-            given = {name: float(weight) for name, weight in cohort.items()}
+        given = weights_of(cohort, self.weighting)
         sums = [*(np.zeros(weight.shape, weight.dtype) for weight in state.weights), np.zeros(3)]
         train, examples = partial(self._train, state, given), 0
-        for group in read_groups(self.clients, ids, self.features):
+        for group in read_groups(self.clients, given, self.features):
             result = _finite(train, group, f"In round {state.round_num}, the loss or weights")
-            for total, array in zip(sums, result, strict=True):
-                total += array
+            sums = [total + array for total, array in zip(sums, result, strict=True)]
             examples += sum(len(client.y) for client in group)
         *update, totals = sums
-        total_weight = sum(given.values()) if given else float(totals[2]) / self.epochs
-        state = self._apply(state, update, total_weight or 1.0, normalise=not weighted)
+        total_weight = totals[2] / self.epochs if None in given.values() else sum(given.values())
+        state = self._apply(state, update, float(total_weight or 1), isinstance(cohort, Mapping))
         return state, self._engines.metrics(totals, examples)
 
     def evaluate(self, state: State, data: Clients | Examples | None = None) -> Metrics:
@@ -101,22 +96,18 @@ class FedAvg:
 
         By default that is the clients it trains on.
         """
-        clients = self._to_evaluate(data)
-        first = clients.get(self.features[1], next(iter(clients.values())))
-        if not isinstance(first, Mapping):
+        self._configure()
+        if not (clients := self.clients if data is None else data):
+            raise ValueError("There are no clients to evaluate on.")
+        if not isinstance(clients.get(self.features[1], next(iter(clients.values()))), Mapping):
             clients = {"data": clients}
         return self._score(state, clients, clients)
 
     def evaluate_clients(self, state: State, clients: Clients | None = None) -> dict[str, Metrics]:
         """The server's model on each of `clients`, by default those it trains on."""
-        clients = self._to_evaluate(clients)
-        return {name: self._score(state, clients, [name]) for name in clients}
-
-    def _to_evaluate(self, clients: Clients | None) -> Clients:
         self._configure()
-        if not (clients := self.clients if clients is None else clients):
-            raise ValueError("There are no clients to evaluate on.")
-        return clients
+        clients = self.clients if clients is None else clients
+        return {name: self._score(state, clients, [name]) for name in clients}
 
     def _score(self, state: State, clients: Clients, ids: Iterable[str]) -> Metrics:
         def score(read: list[Loaded]) -> list[np.ndarray]:
@@ -131,24 +122,21 @@ class FedAvg:
             examples += sum(len(client.y) for client in group)
         return self._engines.metrics(totals, examples)
 
-    def _job(self, client: Loaded, weight: float | None, round_num: int) -> Job:
-        # Keyed by the id, a client's work does not depend on who else is in the cohort.
-        rng = np.random.default_rng([self.seed, round_num, zlib.crc32(str(client.id).encode())])
-        size = len(client.y)
-        arrange = rng.permutation if self.shuffle else np.arange
-        order = np.array([arrange(size) for _ in range(self.epochs)])
-        return Job(client, order, int(min(self.batch_size or size, size)), weight, rng)
-
-    def _train(self, state: State, given: dict[str, float], read: list[Loaded]) -> list[np.ndarray]:
+    def _train(self, state: State, given: dict[str, Any], read: list[Loaded]) -> list[np.ndarray]:
         """The weighted sum of a group's changes, followed by its totals."""
-        engine, group = self._engines.fit(read)
-        jobs = [self._job(client, given.get(client.id), state.round_num) for client in group]
+        (engine, group), jobs = self._engines.fit(read), []
+        for client in group:
+            # Keyed by the id, a client's work does not depend on who else is in the cohort.
+            key, size = zlib.crc32(str(client.id).encode()), len(client.y)
+            rng = np.random.default_rng([self.seed, state.round_num, key])
+            arrange = rng.permutation if self.shuffle else np.arange
+            order = np.array([arrange(size) for _ in range(self.epochs)])
+            batch_size = int(min(self.batch_size or size, size))
+            jobs.append(Job(client, order, batch_size, given[client.id], rng))
         return engine.train(state.weights, jobs, float(self.learning_rate or 0))
 
-    def _apply(
-        self, state: State, update: list[np.ndarray], total_weight: float, normalise: bool
-    ) -> State:
-        """The server's step, from the weighted sum of the clients' changes."""
+    def _apply(self, state: State, update: list[np.ndarray], total: float, as_is: bool) -> State:
+        """The server's step, from the weighted sum of the changes and the total of the weights."""
         rate, momentum = float(self.server_learning_rate), float(self.server_momentum)
         trainable = set(map(id, self.model.trainable_weights))
         weights, velocities = [], []
@@ -156,11 +144,11 @@ class FedAvg:
             self.model.weights, state.weights, state.velocity, update, strict=True
         ):
             if id(variable) in trainable:
-                mean = change / total_weight if normalise else change
+                mean = change if as_is else change / total
                 velocity = momentum * velocity + mean if momentum else mean
                 weight = weight + rate * velocity
             elif change.any():  # Batch statistics take a plain mean, so variances stay positive.
-                weight = weight + (change / total_weight).astype(weight.dtype)
+                weight = weight + (change / total).astype(weight.dtype)
             weights.append(np.asarray(weight, dtype=change.dtype))
             velocities.append(velocity)
         return State(weights, velocities, state.round_num + 1)

@@ -7,7 +7,6 @@ that returns a list has no such weights. `sizes` maps each client to its number 
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from enum import IntEnum
 
 import numpy as np
 
@@ -18,18 +17,10 @@ Chance = float | Mapping[str, float]  # one for all clients, or one each
 Weighted = dict[str, float]
 
 CHECKED_WHOLE = 1000  # A larger population is not searched for repeats; only the cohort is.
+COHORT, AVAILABILITY, DROPOUT, TURNS = range(4)  # Each kind of draw has its own random stream.
 
 
-class _Stream(IntEnum):
-    """Draws of different kinds in one round must be independent."""
-
-    COHORT = 0
-    AVAILABILITY = 1
-    DROPOUT = 2
-    TURNS = 3
-
-
-def _rng(seed: int, round_num: int, stream: _Stream = _Stream.COHORT) -> np.random.Generator:
+def _rng(seed: int, round_num: int, stream: int = COHORT) -> np.random.Generator:
     require_whole("seed", seed, least=0)
     require_whole("round_num", round_num, least=0)
     return np.random.default_rng([seed, round_num, stream])
@@ -48,20 +39,15 @@ def _shares(sizes: Sizes, size: int) -> tuple[list[str], np.ndarray]:
     _check_size(size, len(sizes))
     ids, counts = list(sizes), np.fromiter(sizes.values(), float, len(sizes))
     if (bad := np.flatnonzero(~(np.isfinite(counts) & (counts > 0)))).size:
-        raise ValueError(
-            f"Client '{ids[bad[0]]}' has {counts[bad[0]]:g} examples. "
-            "Leave it out of the population."
-        )
+        raise ValueError(f"Client '{ids[bad[0]]}' has {counts[bad[0]]:g} examples. Leave it out.")
     return ids, counts / counts.sum()
 
 
 def _chances(chance: Chance, ids: list[str]) -> np.ndarray:
     each = chance if isinstance(chance, Mapping) else dict.fromkeys(ids, chance)
-    for client in ids:
-        if not 0 <= each.get(client, np.nan) <= 1:
-            raise ValueError(
-                f"Client '{client}' needs a chance from 0 to 1, not {each.get(client)}."
-            )
+    for name in ids:
+        if not 0 <= each.get(name, np.nan) <= 1:
+            raise ValueError(f"Client '{name}' needs a chance from 0 to 1, not {each.get(name)}.")
     return np.array([each[client] for client in ids], float)
 
 
@@ -143,7 +129,7 @@ def sample_in_turn(sizes: Sizes, size: int, round_num: int, seed: int = 0) -> We
     """
     ids, shares = _shares(sizes, size)
     require_whole("round_num", round_num, least=0)
-    circle = _rng(seed, 0, _Stream.TURNS).permutation(len(ids))
+    circle = _rng(seed, 0, TURNS).permutation(len(ids))
     chosen = circle[(round_num * size + np.arange(size)) % len(ids)]
     return _weighted(ids, chosen, shares[chosen] * len(ids) / size)
 
@@ -166,9 +152,8 @@ def sample_power_of_choice(
     require_whole("candidates", candidates, least=size)
     rng = _rng(seed, round_num)
     drawn = [ids[k] for k in rng.permutation(_draw_by_size(shares, candidates, rng)[0])]
-    for client in drawn:
-        if np.isnan(losses.get(client, np.nan)):
-            raise ValueError(f"The loss of client '{client}' is missing or NaN.")
+    if unknown := [client for client in drawn if np.isnan(losses.get(client, np.nan))]:
+        raise ValueError(f"The loss of client '{unknown[0]}' is missing or NaN.")
     return sorted(drawn, key=lambda client: -losses[client])[:size]
 
 
@@ -181,7 +166,7 @@ def sample_available(
     """
     ids, shares = _shares(sizes, size)
     chances = _chances(chance, ids)
-    online = np.flatnonzero(_rng(seed, round_num, _Stream.AVAILABILITY).random(len(ids)) < chances)
+    online = np.flatnonzero(_rng(seed, round_num, AVAILABILITY).random(len(ids)) < chances)
     chosen = _rng(seed, round_num).permutation(online)[:size]
     return _weighted(ids, chosen, shares[chosen] / chances[chosen] * len(online) / len(chosen))
 
@@ -195,5 +180,5 @@ def drop_out(cohort: Weighted, chance: Chance, round_num: int, seed: int = 0) ->
         raise TypeError("cohort must map each id to its weight, as sample_uniform() returns it.")
     ids = list(cohort)
     chances = _chances(chance, ids)
-    kept = np.flatnonzero(_rng(seed, round_num, _Stream.DROPOUT).random(len(ids)) >= chances)
+    kept = np.flatnonzero(_rng(seed, round_num, DROPOUT).random(len(ids)) >= chances)
     return _weighted(ids, kept, np.array(list(cohort.values()))[kept] / (1 - chances[kept]))

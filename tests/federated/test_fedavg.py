@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 
 from helpers.backend import keras, tf
 from helpers.federated import FedAvg, _reading, sample_clients, start_tff
-from helpers.federated._engine import Job
 from helpers.federated._engine.dense import DenseStack
 from helpers.federated._engine.graphs import Graphs
 from helpers.federated._engine.models import engine_for
 from helpers.federated._engine.objective import Objective
-from helpers.federated._reading import Loaded
+from helpers.federated._reading import Job, Loaded
 
 layers = keras.layers
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)

@@ -48,7 +48,7 @@ SENTENCES = {"short": padded(9, 2), "long": padded(4, 6), "one": padded(1, 3)}
 
 def tagger(units=3, activation=None, recurrent=False):
     keras.utils.set_random_seed(0)
-    middle = [layers.SimpleRNN(4, return_sequences=True)] if recurrent else []
+    middle = [layers.GRU(4, return_sequences=True)] if recurrent else []
     embedding, last = layers.Embedding(5, 4, mask_zero=True), layers.Dense(units, activation)
     return keras.Sequential([keras.Input((None,), dtype="int32"), embedding, *middle, last])
 

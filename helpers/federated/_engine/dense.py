@@ -7,11 +7,12 @@ batches take each step together, and every array here is [clients, rows, width].
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
-from helpers.federated._engine import Job
-from helpers.federated._reading import Loaded
+from helpers.federated._reading import Job, Loaded
 
 CACHE_BYTES = 2**20  # The clients' copies of the weights should stay in the processor's cache.
 MOST_TOGETHER = 32
@@ -62,21 +63,18 @@ class _Shared:
         self._kernel, self._bias, self._seen = kernel, bias, 0
         self._inputs, self._slopes = (np.empty((clients, rows, n), "f4") for n in kernel.shape)
 
-    def _history(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._inputs[:, : self._seen], self._slopes[:, : self._seen]
-
     def forward(self, inputs: np.ndarray) -> np.ndarray:
         outputs = _times(inputs, self._kernel)
         outputs += self._bias
         if self._seen:
-            past_inputs, past_slopes = self._history()
+            past_inputs, past_slopes = self._inputs[:, : self._seen], self._slopes[:, : self._seen]
             outputs -= (inputs @ _transposed(past_inputs) + 1) @ past_slopes  # The 1 is the bias.
         return outputs
 
     def backward(self, slopes: np.ndarray) -> np.ndarray:
         earlier = _times(slopes, self._kernel.T)
         if self._seen:
-            past_inputs, past_slopes = self._history()
+            past_inputs, past_slopes = self._inputs[:, : self._seen], self._slopes[:, : self._seen]
             earlier -= slopes @ _transposed(past_slopes) @ past_inputs
         return earlier
 
@@ -87,11 +85,6 @@ class _Shared:
     def changes(self, weights: np.ndarray) -> list[np.ndarray]:
         slopes = (self._slopes * -weights[:, None, None]).reshape(-1, len(self._bias))
         return [self._inputs.reshape(len(slopes), -1).T @ slopes, slopes.sum(0)]
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(-1, keepdims=True))
-    return odds / odds.sum(-1, keepdims=True)
 
 
 def _totals(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -145,11 +138,7 @@ class DenseStack:
     @np.errstate(all="ignore")  # The caller looks for NaN, and names the client.
     def train(self, weights: list[np.ndarray], jobs: list[Job], rate: float) -> list[np.ndarray]:
         results = (self._train(weights, team, rate) for team in _teams(jobs, weights[::2]))
-        sums = next(results)
-        for result in results:
-            for total, array in zip(sums, result, strict=True):
-                total += array
-        return sums
+        return reduce(lambda sums, result: list(map(iadd, sums, result)), results)
 
     def _train(self, weights: list[np.ndarray], team: list[Job], rate: float) -> list[np.ndarray]:
         """The weighted sum of a team's changes, followed by its totals."""
@@ -175,7 +164,8 @@ class DenseStack:
                 outputs = layer.forward(values[-1])
                 values.append(np.maximum(outputs, 0, out=outputs) if relu else outputs)
             logits[step] = values[-1]
-            slopes = (_softmax(values[-1]) - targets[step]) * scales[step]
+            odds = np.exp(values[-1] - values[-1].max(-1, keepdims=True))
+            slopes = (odds / odds.sum(-1, keepdims=True) - targets[step]) * scales[step]
             for depth, layer in reversed(list(enumerate(layers))):
                 if self._relus[depth]:
                     slopes *= values[depth + 1] > 0

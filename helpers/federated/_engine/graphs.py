@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from helpers.backend import tf
-from helpers.federated._engine import Job
 from helpers.federated._engine.objective import Objective, Tensor, revive
-from helpers.federated._reading import Loaded
+from helpers.federated._reading import Job, Loaded
 from helpers.federated.clients import map_arrays
 
 EVALUATION_BATCH = 1024
@@ -34,10 +33,6 @@ def _kept(variables: list[Any]) -> Iterator[None]:
     values = [variable.read_value() for variable in variables]
     yield
     _assign(variables, values)
-
-
-def _batch_sizes(examples: int, most: int) -> list[int]:
-    return [min(most, examples - at) for at in range(0, examples, most)]
 
 
 @contextmanager
@@ -85,38 +80,27 @@ class Graphs:
 
     def train(self, weights: list[np.ndarray], jobs: list[Job], rate: float) -> list[np.ndarray]:
         """The weighted sum of the clients' changes, followed by their totals."""
-        first_rows = np.cumsum([0, *(len(job.client.y) for job in jobs[:-1])])
-        order = [job.order.ravel() + first for job, first in zip(jobs, first_rows, strict=True)]
-        sizes = [_batch_sizes(len(job.client.y), job.batch_size) * len(job.order) for job in jobs]
-        return self._call(
-            self._train,
-            weights,
-            [job.client for job in jobs],
-            np.concatenate(order),
-            np.concatenate(sizes),
-            np.cumsum([0, *map(len, sizes)], dtype=np.int32),
-            np.array([job.weight for job in jobs], np.float32),
-            np.array([job.rng.integers(2**31) for job in jobs], np.int32),
-            np.float32(len(jobs[0].order)),
-            np.float32(rate),
-        )
+        edges = np.cumsum([0, *(len(job.client.y) for job in jobs)], dtype=np.int32)
+        order = np.hstack([job.order + first for job, first in zip(jobs, edges, strict=False)])
+        shares = np.array([job.weight for job in jobs], np.float32)  # None becomes NaN.
+        seeds = np.array([job.rng.integers(2**31) for job in jobs], np.int32)
+        more = order, edges, np.int32(max(job.batch_size for job in jobs)), shares, seeds
+        return self._call(self._train, weights, [j.client for j in jobs], *more, np.float32(rate))
 
     def _call(self, method: Any, weights: list[np.ndarray], group: list[Loaded], *more: Any) -> Any:
         """Run `method` as a graph, which is traced once for arrays of any length."""
-        columns = zip(
-            *((client.x, client.y, client.sample_weight) for client in group), strict=True
-        )
+        each = tf.nest.map_structure
+        columns = zip(*((c.x, c.y, c.sample_weight) for c in group), strict=True)
         data = [map_arrays(lambda *a: np.concatenate(a), *c) for c in columns if c[0] is not None]
         if method.__name__ not in self._graphs:
             revive(self._model)
             fixed = [tf.TensorSpec(v.shape, v.dtype) for v in self._variables]
-            free = tf.nest.map_structure(
-                lambda a: tf.TensorSpec((None, *a.shape[1:])[: a.ndim], a.dtype), (data, *more)
-            )
+            rows = each(lambda a: tf.TensorSpec((None, *a.shape[1:]), a.dtype), data)
+            free = [tf.TensorSpec([None] * a.ndim, a.dtype) for a in more]
             with _random_states(self._model) as self._states:
-                graph = tf.function(method).get_concrete_function(fixed, *free)
+                graph = tf.function(method).get_concrete_function(fixed, rows, *free)
             self._graphs[method.__name__] = graph
-        tensors = tf.nest.map_structure(tf.constant, (weights, data, *more))
+        tensors = each(tf.constant, (weights, data, *more))
         return list(map(np.asarray, self._graphs[method.__name__](*tensors)))
 
     def _score(self, weights: list[Tensor], data: list[Any]) -> list[Tensor]:
@@ -129,7 +113,7 @@ class Graphs:
                 totals += tf.cast(batch, tf.float64)
         return [totals]
 
-    def _step(self, batch: list[Any], learning_rate: Tensor) -> Tensor:
+    def _step(self, batch: list[Any], rate: Tensor) -> Tensor:
         """Descend on the loss plus the regularisers. Returns the batch's totals."""
         trainable = [_raw(variable) for variable in self._model.trainable_weights]
         with tf.GradientTape() as tape:
@@ -142,7 +126,7 @@ class Graphs:
             return totals
         for variable, gradient in zip(trainable, gradients, strict=True):
             tf.raw_ops.ResourceApplyGradientDescent(  # One operation, and in place.
-                var=variable.handle, alpha=tf.cast(learning_rate, variable.dtype), delta=gradient
+                var=variable.handle, alpha=tf.cast(rate, variable.dtype), delta=gradient
             )
         for variable in self._model.trainable_weights:
             if variable.constraint:
@@ -153,16 +137,13 @@ class Graphs:
         self,
         weights: list[Tensor],
         data: list[Any],  # every client's inputs, targets and any sample weights, end to end
-        order: Tensor,  # [examples * epochs], rows of the data in the order of training
-        batch_sizes: Tensor,  # [batches], which add up to the length of `order`
-        client_starts: Tensor,  # [clients + 1], positions in `batch_sizes`
-        client_weights: Tensor,  # [clients]; NaN for a client that counts by its targets
+        order: Tensor,  # [epochs, examples], rows of the data in the order of training
+        edges: Tensor,  # [clients + 1], where each client starts, in the data and in `order`
+        batch_size: Tensor,
+        shares: Tensor,  # [clients], each one's weight, or NaN if it counts by its targets
         seeds: Tensor,  # [clients], for dropout
-        epochs: Tensor,
-        learning_rate: Tensor,
+        rate: Tensor,
     ) -> list[Tensor]:
-        batches = tf.TensorArray(order.dtype, tf.size(batch_sizes), element_shape=[None])
-        batches = batches.split(order, batch_sizes)
         changes, totals = [tf.zeros_like(weight) for weight in weights], tf.zeros(3, tf.float64)
         with _kept(self._variables + self._states):
             for client in tf.range(tf.size(seeds)):
@@ -171,14 +152,14 @@ class Graphs:
                     seed = [seeds[client], number]
                     fresh = tf.random.stateless_uniform(state.shape, seed, 0, 2**30, tf.int32)
                     state.assign(tf.cast(fresh, state.dtype))
-                batch, end, before = client_starts[client], client_starts[client + 1], totals[2]
+                epochs, before = order[:, edges[client] : edges[client + 1]], totals[2]
                 with _kept(self._memory):  # The optimiser starts afresh for each client.
-                    while batch < end:
-                        step = self._step(_rows(data, batches.read(batch)), learning_rate)
-                        totals += tf.cast(step, tf.float64)
-                        batch += 1
-                given, counted = client_weights[client], tf.cast(totals[2] - before, tf.float32)
-                weight = tf.where(tf.math.is_nan(given), counted / epochs, given)
+                    for rows in epochs:
+                        for at in tf.range(0, tf.size(rows), batch_size):
+                            step = self._step(_rows(data, rows[at : at + batch_size]), rate)
+                            totals += tf.cast(step, tf.float64)
+                counted = tf.cast(totals[2] - before, tf.float32) / float(len(order))
+                weight = tf.where(tf.math.is_nan(shares[client]), counted, shares[client])
                 changes = [
                     changes[k] + tf.cast(weight, variable.dtype) * (variable - weights[k])
                     for k, variable in enumerate(self._variables)

@@ -10,7 +10,6 @@ from helpers.federated._engine.graphs import Graphs
 from helpers.federated._engine.objective import Objective, keras_loss
 from helpers.federated._reading import Loaded
 
-Engine = DenseStack | Graphs
 RELU, SOFTMAX = (keras.activations.relu, tf.nn.relu), (keras.activations.softmax, tf.nn.softmax)
 
 
@@ -24,7 +23,7 @@ def _is_plain_dense(layer: Any, last: bool) -> bool:
     )
 
 
-def engine_for(model: Any, objective: Objective, optimizer: Any) -> Engine:
+def engine_for(model: Any, objective: Objective, optimizer: Any) -> DenseStack | Graphs:
     if objective.is_plain and type(model) is keras.Sequential and not (model.losses or optimizer):
         first, last = model.layers[0], model.layers[-1]
         flattens = type(first) is keras.layers.Flatten and first.data_format == "channels_last"
@@ -71,15 +70,13 @@ class Engines:
         _refuse_unusable(model, given.get("loss_weights"), optimizer)
         self._measures = bool(given.get("metrics") or given.get("weighted_metrics"))
         self._loss = keras_loss(tf.nest.flatten(given.get("loss"))[0] if loss is None else loss)
-        self._made: dict[str, tuple[Objective, Engine]] = {}
+        self._made: dict[str, tuple[Objective, DenseStack | Graphs]] = {}
         self._model, self._optimizer, self._settings = model, optimizer, settings
 
-    def fit(self, group: list[Loaded]) -> tuple[Engine, list[Loaded]]:
+    def fit(self, group: list[Loaded]) -> tuple[DenseStack | Graphs, list[Loaded]]:
         """The engine for a group of clients, and the group with targets that suit the loss."""
         if group[0].layout not in self._made:
             objective = Objective(self._model, self._loss, group[0], self._measures)
-            if self._measures and not self._made:
-                objective.build_metrics(group[0])
             engine = engine_for(self._model, objective, self._optimizer)
             self._made[group[0].layout] = objective, engine
         objective, engine = self._made[group[0].layout]

@@ -142,12 +142,6 @@ class Objective:
             self.labels = ""  # The first client's targets only looked like labels.
         return y.reshape(len(y), *self._target).astype(self._dtype, copy=False)
 
-    def build_metrics(self, client: Loaded) -> None:
-        """Keras makes a metric's variables at its first use, which must be outside a graph."""
-        y, outputs = tf.constant(self.targets(client)[:1]), tf.zeros((1, *self._output))
-        self._model.compute_metrics(None, y, outputs, None)
-        self._model.reset_metrics()
-
     def _logits(self, outputs: Tensor) -> Tensor:
         """Undo a final softmax or sigmoid, however it was written, in the graph being traced."""
         last = outputs.op

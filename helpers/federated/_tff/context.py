@@ -1,18 +1,16 @@
 """A TFF execution context on our own worker. Importing this module imports TFF."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import Future
 from typing import Any
 
 import grpc
 
 from helpers.backend import muted_stderr
-from helpers.federated._tff.worker import Worker, WorkerError
+from helpers.federated._tff.worker import Worker
 
 with muted_stderr():
     import tensorflow_federated as tff
-
-__all__ = ["WorkerContext", "tff"]
 
 CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
@@ -31,20 +29,11 @@ class _FailFast(grpc.UnaryUnaryClientInterceptor):
     def intercept_unary_unary(self, send: Callable[..., Any], details: Any, request: Any) -> Any:
         outcome = send(details, request)
         if isinstance(outcome, grpc.RpcError) and outcome.code() == grpc.StatusCode.UNAVAILABLE:
-            raise self._worker.failure("has died")
+            if "Dispose" not in details.method:
+                raise self._worker.failure("has died")
+            outcome = Future()  # Garbage collection asks, and a dead worker has nothing to free.
+            outcome.set_result(None)
         return outcome
-
-
-class _Stub(tff.framework.RemoteExecutorGrpcStub):
-    """A dead worker has nothing left to free, and garbage collection is no place for an error."""
-
-    def dispose(self, request: Any) -> None:
-        with suppress(WorkerError):
-            super().dispose(request)
-
-    def dispose_executor(self, request: Any) -> None:
-        with suppress(WorkerError):
-            super().dispose_executor(request)
 
 
 class WorkerContext(tff.framework.SyncExecutionContext):
@@ -53,7 +42,8 @@ class WorkerContext(tff.framework.SyncExecutionContext):
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
         channel = grpc.insecure_channel(worker.address, CHANNEL_OPTIONS)
-        stub = _Stub(grpc.intercept_channel(channel, _FailFast(worker)))
+        channel = grpc.intercept_channel(channel, _FailFast(worker))
+        stub = tff.framework.RemoteExecutorGrpcStub(channel)
 
         def executor_for(cardinalities: dict[Any, int]) -> Any:
             executor = tff.framework.RemoteExecutor(stub)
