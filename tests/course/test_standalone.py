@@ -8,7 +8,6 @@ import pytest
 
 from clinic.exercises.solutions import code_cells
 from clinic.lessons import lesson_names
-from helpers.federated._tff.runtime import can_confine
 
 # Importing a module that is None in `sys.modules` fails, as it does where the course is missing.
 WITHOUT_THE_COURSE = """
@@ -16,23 +15,24 @@ import runpy, sys
 sys.modules.update(helpers=None, clinic=None)
 runpy.run_path("script.py", run_name="__main__")
 """
-LOOPBACK = "from helpers.federated._tff.supervisor import raise_loopback; raise_loopback()"
-# A network of its own hides TFF's worker, which then ends with the first process of the namespace.
-CONFINED = [
-    *"unshare --user --map-root-user --net --pid --fork --kill-child sh -c".split(),
-    f'"$0" -c "{LOOPBACK}" && exec "$0" "$@"',
-]
+NO_PORTS = """
+import psutil
+for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+    assert not process.net_connections("inet"), process
+"""
 WITH_A_SCRIPT = [lesson for lesson in lesson_names() if code_cells(lesson, "standalone")]
 
 
-def run_alone(script, folder, prefix=()):
+def run_alone(script, folder):
     (folder / "script.py").write_text(script, "utf-8")
-    command = [*prefix, sys.executable, "-c", WITHOUT_THE_COURSE]
+    command = [sys.executable, "-c", WITHOUT_THE_COURSE]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
 
 
 def processes_in(folder):
-    return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(folder)]
+    processes = psutil.process_iter(["cwd"])
+    inside = [p for p in processes if (p.info["cwd"] or "").startswith(str(folder))]
+    return psutil.wait_procs(inside, timeout=5)[1]
 
 
 def test_each_case_ends_with_its_answer():
@@ -48,13 +48,11 @@ def test_a_script_that_needs_the_course_is_caught(tmp_path):
     "lesson",
     [pytest.param(n, marks=[pytest.mark.tff] * n.startswith("01")) for n in WITH_A_SCRIPT],
 )
-def test_the_script_runs_alone_and_leaves_no_process(lesson, tmp_path, monkeypatch):
+def test_the_script_runs_alone_with_no_port_and_leaves_no_process(lesson, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     script = "\n\n".join(code_cells(lesson, "standalone"))
-    uses_tff = "tensorflow_federated" in script
-    if uses_tff and not can_confine():
-        pytest.skip("this system allows no namespace to confine TFF's worker in")
-    done = run_alone(script, tmp_path, CONFINED if uses_tff else ())
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # TFF's worker runs in a temporary folder.
+    done = run_alone(script + NO_PORTS, tmp_path)
     assert done.returncode == 0, done.stderr
     assert done.stdout
     assert not processes_in(tmp_path)

@@ -96,7 +96,21 @@ def shuffles_every_round(client_ids, size, round_num, seed):
     return np.random.default_rng([seed, round_num]).permutation(client_ids)[:size]
 
 
-@wrong("cohort_in_turn", "same order")
+@wrong("cohort_in_turn", "new random order")
+def shifts_one_order(client_ids, size, round_num, seed):
+    passes, turn = divmod(round_num, len(client_ids) // size)
+    order = np.roll(np.random.default_rng(seed).permutation(client_ids), passes)
+    return order[turn * size : (turn + 1) * size].tolist()
+
+
+@wrong("cohort_in_turn", "new random order")
+def shuffles_only_the_order_of_the_cohorts(client_ids, size, round_num, seed):
+    passes, turn = divmod(round_num, len(client_ids) // size)
+    cohorts = np.random.default_rng(seed).permutation(client_ids).reshape(-1, size)
+    return np.random.default_rng([seed, passes]).permutation(cohorts)[turn].tolist()
+
+
+@wrong("cohort_in_turn", "new random order")
 def shuffles_once(client_ids, size, round_num, seed):
     return by_striding(client_ids, size, round_num % (len(client_ids) // size), seed)
 

@@ -187,17 +187,15 @@ def draw_cohort(answer: Answer) -> None:
 def cohort_in_turn(answer: Answer) -> None:
     for letters, size in [("abcd", 2), ("qwertyuiopasdfg", 5), ("abcdefghijkl", 3)]:
         ids, turn = list(letters), len(letters) // size
-        calls = _cohorts(answer, ids, size, 4 * turn, seed=0)
-        drawn = np.array([list(made.result) for made in calls]).reshape(4, len(ids))
+        calls = _cohorts(answer, ids, size, 100 * turn, seed=0)
+        drawn = np.array([list(made.result) for made in calls]).reshape(100, len(ids))
         for number, names in enumerate(drawn.tolist()):
-            rounds = f"{ids}, {size=}, rounds {number * turn} to {number * turn + turn - 1}, seed=0"
-            whole = replace(calls[0], input=rounds, result=names)
-            whole.require(
-                sorted(names) == sorted(ids),
-                "A client came twice before everyone had come once. "
-                "All the rounds of a pass must share one shuffle.",
-            )
-    whole.require((drawn != drawn[0]).any(), "Every pass has the same order. Shuffle each anew.")
+            whole = replace(calls[0], input=f"{ids}, {size=}, pass {number}, seed=0", result=names)
+            twice = "A client came twice in a pass. All its rounds must share one shuffle."
+            whole.require(sorted(names) == sorted(ids), twice)
+    # There are 15,400 ways to cut these ids into cohorts, and one order can be shifted in only 12.
+    ways = {frozenset(map(frozenset, names.reshape(turn, size))) for names in drawn}
+    whole.require(len(ways) > 80, "The same cohorts come back. Give each pass a new random order.")
     others = [name for made in _cohorts(answer, ids, size, turn, seed=1) for name in made.result]
     whole.require(others != drawn[0].tolist(), "Another seed gave the same cohorts.")
     whole.require(
