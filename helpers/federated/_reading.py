@@ -67,9 +67,11 @@ def read_client(clients: Clients, client_id: str, features: tuple[Any, ...]) -> 
             raise ValueError(f"{who} has {len(values)} inputs but {len(y)} labels.{hint}")
     if weights is not None and not (len(weights) == len(y) and (weights >= 0).all()):
         raise ValueError(f"{who} needs a sample weight of 0 or more for each of {len(y)} examples.")
+    if weights is not None and weights.size == len(y):
+        weights = weights.ravel()
     x = map_arrays(_as_input, x)
-    shapes = map_arrays(lambda a: (a.shape[1:], a.dtype.char), x), y[0].size, np.shape(weights)[1:]
-    return Loaded(client_id, x, y, weights, str((shapes, weights is None)))
+    shapes = map_arrays(lambda a: (a.shape[1:], a.dtype.char), x), y[0].size
+    return Loaded(client_id, x, y, weights, f"{shapes} {weights is None or weights.shape[1:]}")
 
 
 def read_groups(

@@ -17,6 +17,7 @@ from helpers.federated._engine.models import engine_for
 from helpers.federated._engine.objective import Objective
 from helpers.federated._reading import Job, Loaded
 
+pytestmark = pytest.mark.keras
 layers = keras.layers
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 rng = np.random.default_rng(0)

@@ -7,6 +7,7 @@ from helpers.backend import keras, tf
 from helpers.federated import FedAvg, pool
 from tests.federated.test_fedavg import CLIENTS, LOSS, gap, make
 
+pytestmark = pytest.mark.keras
 layers, slow = keras.layers, pytest.mark.slow
 rng = np.random.default_rng(0)
 YES_OR_NO = {name: {**own, "y": (own["y"] > 0) * 1.0} for name, own in CLIENTS.items()}
@@ -49,6 +50,8 @@ SENTENCES = {"short": padded(9, 2), "long": padded(4, 6), "one": padded(1, 3)}
 def tagger(units=3, activation=None, recurrent=False):
     keras.utils.set_random_seed(0)
     middle = [layers.GRU(4, return_sequences=True)] if recurrent else []
+    for layer in middle:
+        layer.supports_masking = True  # Without this, Keras 3.16 drops the mask here.
     embedding, last = layers.Embedding(5, 4, mask_zero=True), layers.Dense(units, activation)
     return keras.Sequential([keras.Input((None,), dtype="int32"), embedding, *middle, last])
 
@@ -66,14 +69,17 @@ def tagger(units=3, activation=None, recurrent=False):
 )
 def test_padding_counts_in_no_loss_metric_or_client_weight(ending, loss):
     model = compiled(tagger(**ending), loss, metrics=["accuracy"])
+    process, (x, y) = FedAvg(model, SENTENCES), pool(SENTENCES).values()
+    right = (np.argmax(model(x), -1) == y)[x > 0]
+    assert process.evaluate(process.initialize())["accuracy"] == pytest.approx(right.mean())
     assert_a_round_is_one_pooled_step(model, SENTENCES)
 
 
 @slow
-@pytest.mark.parametrize("shape", [(1,), (1, 6)])
-def test_sample_weights_for_each_sentence_or_each_word_go_with_the_mask(shape):
+@pytest.mark.parametrize("steps", [(), (6,)])
+def test_sample_weights_for_each_sentence_or_each_word_go_with_the_mask(steps):
     clients = {
-        name: {**own, "sample_weight": rng.random((len(own["y"]), *shape[1:]))}
+        name: {**own, "sample_weight": rng.random((len(own["y"]), *steps))}
         for name, own in SENTENCES.items()
     }
     model, everyone = tagger(), pool(clients)
@@ -135,7 +141,7 @@ def test_sample_weights_under_another_name_or_on_some_clients_only():
         process = FedAvg(make("softmax"), clients, batch_size=None, **options)
         return process.next(process.initialize(), ["d", "e"])[0].weights
 
-    doubled = {"d": {**CLIENTS["d"], "weight": np.full(10, 2)}, "e": CLIENTS["e"]}
+    doubled = {"d": {**CLIENTS["d"], "weight": np.full((10, 1), 2)}, "e": CLIENTS["e"]}
     named = {name: {"weight": np.ones(len(own["y"])), **own} for name, own in doubled.items()}
     usual = doubled | {"d": {**CLIENTS["d"], "sample_weight": np.full(10, 2)}}
     assert gap(after(named, features=("x", "y", "weight")), after(usual)) < 1e-6

@@ -7,7 +7,7 @@ from helpers.backend import keras, tf
 from helpers.federated import FedAvg, sample_clients, start_tff
 from tests.federated.test_fedavg import CLIENTS, gap
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.keras]
 layers, losses = keras.layers, keras.losses
 X, LABELS = CLIENTS["e"]["x"], CLIENTS["e"]["y"]
 ONE_HOT, YES = np.eye(3)[LABELS], LABELS == 0

@@ -1,144 +1,163 @@
 """Lesson 13's patient: each fault shows as its owner says, and the judge goes by behaviour."""
 
 import contextlib
-import functools
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from clinic.exercises.solutions import define
-from clinic.parts.federated.faults import FAULTS, measure
-from clinic.patients.bedside import definitions, script
-from helpers.backend import keras
-from helpers.federated import FedAvg, State, sample_clients
-from tests.patients.wards import entry, repair_of, some_pairs, verdict
+from clinic.parts.federated import judge
+from clinic.parts.federated.faults import PIPELINE, REPAIR, measure
+from clinic.patients import Patient, deal
+from clinic.patients.script import definitions, script
+from tests.patients.trying import (
+    assert_only_the_whole_repair_passes,
+    covering_patients,
+    judged,
+    released_repair,
+    verdict,
+)
 
-PART = "federated"
-each_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+PART, slow = "federated", pytest.mark.slow
+PATIENTS = covering_patients(PART)
+START = '    x, y = held_out["x"], held_out["y"]\n'  # the first line of the job
 
 
-@functools.cache
-def phones():
-    return definitions(PART)["load_phones"]()
+def named(patient):
+    return "+".join(patient.fault_names)
 
 
-def what_the_owner_sees(faults):
-    seen = definitions(PART, faults) | {"load_phones": phones}
+@pytest.mark.parametrize(
+    "patient", [PATIENTS[0], *(pytest.param(p, marks=slow) for p in PATIENTS[1:])], ids=named
+)
+def test_only_the_whole_repair_passes(patient):
+    assert_only_the_whole_repair_passes(patient)
+
+
+def complaints_that_hold(patient, repaired=()):
+    data = patient.data()[0]
+    seen = definitions(patient, repaired) | {"case": SimpleNamespace(data=lambda: data)}
     with contextlib.redirect_stdout(io.StringIO()):
-        define(script(PART, faults)[-1], seen)
+        define(script(patient, repaired)[-1], seen)
     logged = np.array([entry["accuracy"] for entry in seen["log"]])
     right, final = seen["right"], seen["log"][-1]["loss"]
     by_digit = right.reshape(10, -1).mean(1)
     restarts_matter = abs(final - seen["last"][-1]["loss"]) > 2e-4
-    true_loss = definitions(PART)["evaluate"](seen["shipped"]["weights"], **seen["panel"])["loss"]
-    return {
+    last_month = Patient(PART, patient.seed, ()).data()[0]
+    before, _ = seen[PIPELINE.entry](*last_month, seen["SETTINGS"], 60)
+    then, now = (
+        judge.loss_and_accuracy(saved["weights"], **data[1])[0]
+        for saved in (before, seen["shipped"])
+    )
+    holds = {
+        patient.fault_names[0]: now > then,
         "replayed-cohorts": restarts_matter,
         "incomplete-checkpoint": restarts_matter,
         "size-counted-twice": by_digit[8:].mean() < 0.5,
         "shared-weights": final == seen["slow"][-1]["loss"],
-        "wrong-total": true_loss > 1,
-        "mismatched-counts": right.mean() < 0.8,
+        "wrong-total": now > 1,
+        "mismatched-counts": now > 0.65,
         "skipped-examples": (by_digit == 0).sum() >= 2,
         "scrambled-labels": 0.11 < right.mean() < 0.5,
-        "partial-evaluation": logged[-1] > right.mean() + 0.01,
-        "scored-on-training-data": abs(final - true_loss) > 0.01
-        and np.abs(np.diff(logged[30:])).max() > 0.1,
+        "partial-evaluation": logged[-1] > right.mean(),
+        "scored-on-training-data": np.abs(np.diff(logged[30:])).max() > 0.1,
     }
+    return {name for name in holds if holds[name]}
 
 
-SYMPTOMS = {
-    "replayed-cohorts": "in three calls",
-    "incomplete-checkpoint": "in three calls",
-    "size-counted-twice": "more turns",
-    "shared-weights": "give other weights",
-    "wrong-total": "give other weights",
-    "mismatched-counts": "give other weights",
-    "skipped-examples": "single client",
-    "scrambled-labels": "single client",
-    "partial-evaluation": "independent test",
-    "scored-on-training-data": "independent test",
+@slow
+@pytest.mark.parametrize("patient", PATIENTS, ids=named)
+def test_what_the_owner_says_is_true(patient):
+    assert set(patient.fault_names) <= complaints_that_hold(patient)
+
+
+def test_every_seed_has_its_own_diagnosis():
+    assert len({str(deal(PART, seed).data()[1]) for seed in range(12)}) == 12
+
+
+def promise_broken(check, edits):
+    """The symptom that one of the judge's checks finds in an edited, healthy script."""
+    source = "\n\n".join(script(Patient(PART, 1, ()))[:-1])
+    for old, new in edits.items():
+        assert old in source, old
+        source = source.replace(old, new)
+    define(source, namespace := {"__name__": "__main__"})
+    return check(namespace[PIPELINE.entry], judge.unseen_phones())
+
+
+KEPT_IN_A_GLOBAL = {
+    "CLASSES = 10": "CLASSES = 10\nKEPT = {}",
+    "    sizes = {": '    velocity = KEPT.get(checkpoint["round"], velocity)\n    sizes = {',
+    '    return checkpoint | {"round": done, "velocity": velocity,': (
+        '    KEPT[done] = velocity\n    return checkpoint | {"round": done,'
+    ),
 }
-# For each fault, a repair that does not simply undo it.
-REPAIRS = {
-    "replayed-cohorts": {
-        "cohort, changes =": "round_num += done - rounds\n        cohort, changes ="
-    },
-    "incomplete-checkpoint": {'checkpoint | {"round"': 'dict(velocity=velocity) | {"round"'},
-    "size-counted-twice": {
-        "return [ids[position] for position in chosen]": (
-            'return rng.permutation(ids)[: settings["cohort_size"]]'
-        )
-    },
-    "shared-weights": {
-        "    step = settings": "    local = [w + 0 for w in local]\n    step = settings"
-    },
-    "wrong-total": {
-        "    return [np.tensordot": "    factors /= factors.mean()\n    return [np.tensordot"
-    },
-    "mismatched-counts": {
-        "        rng = np": "        cohort = [k for k in sizes if k in cohort]\n        rng = np"
-    },
-    "skipped-examples": {
-        "range(step, len(y) + 1, step)": "step * np.arange(1, 1 - -len(y) // step)"
-    },
-    "scrambled-labels": {"order = rng.permutation(len(y))": "order = np.arange(len(y))"},
-    "partial-evaluation": {"CHUNK = 256": "CHUNK = 10**9"},
-    "scored-on-training-data": {"**evaluate(weights, x, y)": "**evaluate(weights, **held_out)"},
-}
-
-
-def test_the_healthy_script_passes_and_gives_its_owner_nothing_to_complain_of():
-    assert verdict(PART)
-    assert not any(what_the_owner_sees([]).values())
-
-
-@each_fault
-def test_a_fault_shows_as_its_owner_says_and_fails_with_a_symptom(fault):
-    assert what_the_owner_sees([fault])[fault.name]
-    result = verdict(PART, [fault])
-    assert SYMPTOMS[fault.name] in result.message and fault.name not in repr(result)
-
-
-@each_fault
-def test_undoing_a_fault_passes_and_so_does_another_repair(fault):
-    undo = {broken: healthy for healthy, broken in fault.edits.items()}
-    for edits in (undo, REPAIRS[fault.name]):
-        result = verdict(PART, [fault], edits)
-        assert result, result
-
-
-@pytest.mark.parametrize("pair", some_pairs(PART), ids=lambda pair: "+".join(f.name for f in pair))
-def test_both_faults_of_a_pair_show_and_both_must_be_mended(pair):
-    seen = what_the_owner_sees(pair)
-    for fault in pair:
-        assert seen[fault.name]
-        assert not verdict(PART, pair, REPAIRS[fault.name])
-    assert verdict(PART, pair, REPAIRS[pair[0].name] | REPAIRS[pair[1].name])
 
 
 @pytest.mark.parametrize(
-    "edits",
+    ("check", "edits"),
     [
-        {", **evaluate(weights, x, y)": ""},
-        {"**evaluate(weights, x, y)": '"loss": 0.57, "accuracy": 0.83'},
-        {'"cohort": cohort,': '"cohort": sorted(clients)[: len(cohort)],'},
-        {'[round_num, settings["seed"], 1]': '[settings["seed"], 1]'},
-        {'[round_num, settings["seed"], 1]': "round_num"},
-        {'[round_num, settings["seed"], 2]': ""},
-        {"replace=False": "replace=True"},
-        {"counts / counts.mean()": "np.ones(len(counts))"},
-        {'settings["momentum"] * v': "0 * v"},
-        {"rng.permutation(len(y))": "rng.integers(len(y), size=len(y))"},
+        (judge._restart, KEPT_IN_A_GLOBAL),
+        (judge._restart, {'"seed"], 1]': '"seed"], abs(hash(f"round {round_num}"))]'}),
+        (judge._restart, {'[round_num, settings["seed"], 2]': ""}),
+        (judge._draw, {'[round_num, settings["seed"], 1]': '[settings["seed"], 1]'}),
+        (judge._draw, {'[round_num, settings["seed"], 1]': "round_num"}),
+        (judge._score, {"**evaluate(weights, x, y)": '"loss": 0.57, "accuracy": 0.83'}),
+        (judge._mean, {'settings["momentum"] * v': "0 * v"}),
+        (judge._mean, {"np.tensordot(": "np.tensordot(1 + 0 * "}),
+        (judge._client, {'step = settings["batch_size"]': "step = len(y)"}),
     ],
-    ids=lambda edits: next(iter(edits.values())) or "deleted",
+    ids=lambda value: getattr(value, "__name__", ""),
 )
-def test_a_shortcut_or_a_new_fault_fails(edits):
-    assert verdict(PART, edits=edits).status == "failed"
+def test_a_shortcut_or_a_new_fault_has_a_symptom(check, edits):
+    assert promise_broken(check, edits)
 
 
+LEAVING_OUT = """
+    means = np.array([x[y == digit].mean(0) for digit in range(10)])
+    nearest = lambda c: (c["x"] @ means.T - np.square(means).sum(1) / 2).argmax(1)
+    fit = lambda c: np.mean(nearest(c) == c["y"])
+    clients = {{k: c for k, c in clients.items() if {}}}
+"""
+
+
+@slow
+@pytest.mark.parametrize(
+    ("fault", "condition", "passes"),
+    [
+        ("shifted-labels", "fit(c) > 0.3", True),
+        ("inverted-pixels", "c['x'].mean() < 0.25", True),
+        ("placeholder-pictures", "len({p.tobytes() for p in c['x']}) == len(c['y'])", True),
+        ("shifted-labels", "fit(c) > 0.7", False),  # It loses sound phones too.
+        ("shifted-labels", "fit(c) > 0.3 or len(c['y']) < 50", False),  # It misses small phones.
+        (
+            "inverted-pixels",
+            f"k not in {Patient(PART, 1, ('inverted-pixels',)).data()[1]['phones']}",
+            False,
+        ),
+    ],
+)
+def test_another_repair_of_the_data_passes_if_it_is_general_and_exact(fault, condition, passes):
+    edits = {START: START + LEAVING_OUT.format(condition)}
+    assert bool(verdict(Patient(PART, 1, (fault,)), edits=edits)) == passes
+
+
+@slow
+def test_a_right_repair_of_a_released_patient_still_passes():
+    patient, cells = released_repair(PART)
+    assert judged(patient, cells)
+    assert not verdict(patient)
+
+
+@slow
 def test_a_job_written_anew_on_the_library_passes():
     def job(clients, held_out, settings, rounds, checkpoint=None):
+        from helpers.backend import keras
+        from helpers.federated import FedAvg, State, sample_clients
+
+        model = keras.Sequential([keras.Input((784,)), keras.layers.Dense(10, None, True, "zeros")])
         local = [settings[key] for key in ("learning_rate", "batch_size", "epochs")]
         process = FedAvg(model, clients, *local, server_momentum=settings["momentum"])
         state, log = State(**checkpoint) if checkpoint else process.initialize(), []
@@ -149,15 +168,17 @@ def test_a_job_written_anew_on_the_library_passes():
             log.append({"cohort": cohort, **process.evaluate(state, held_out)})
         return vars(state), log
 
-    model = keras.Sequential([keras.Input((6,)), keras.layers.Dense(10, None, True, "zeros")])
-    result = repair_of(PART).judge(job)
+    result = REPAIR.judge(job)
     assert result, result
 
 
-def test_the_cost_shows_a_log_that_flatters():
-    flatters = [fault for fault in FAULTS if fault.name == "partial-evaluation"]
-    sick, healthy = measure(entry(PART, flatters)), measure(entry(PART))
+@slow
+def test_the_cost_shows_a_log_that_is_too_good():
+    patient = Patient(PART, 0, ("inverted-pixels", "partial-evaluation"))
+    sick, healthy = (
+        measure(definitions(patient, repaired)[PIPELINE.entry], patient.data()[0])
+        for repaired in ((), patient.fault_names)
+    )
     assert sick["accuracy in the log (%)"] > sick["held-out accuracy (%)"] + 1
     assert healthy["accuracy in the log (%)"] == healthy["held-out accuracy (%)"]
-    assert sick["held-out loss"] == healthy["held-out loss"] == pytest.approx(0.6, abs=0.05)
-    assert healthy["held-out accuracy (%)"] == pytest.approx(83, abs=1)
+    assert sick["held-out loss"] > healthy["held-out loss"] == pytest.approx(0.6, abs=0.07)

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import LogLocator, PercentFormatter
 
-from helpers.federated.clients import Clients
+from helpers.federated.clients import Clients, pool
 from helpers.plotting import BLUE, GREEN, GREY, ORANGE, RED
 
 
@@ -61,9 +61,7 @@ def show_digits(clients: Clients, title: str, rows: int = 6, columns: int = 20) 
     _, axes = plt.subplots(figsize=(8, 3))
     axes.imshow(sheet.reshape(rows * 28, -1), cmap="Greys")
     axes.set_yticks(np.arange(len(ids)) * 28 + 14, ids)
-    axes.set(
-        title=title, xticks=[], xlabel=f"the client's first {columns} examples", ylabel="client"
-    )
+    axes.set(title=title, xticks=[], xlabel=f"its first {columns} examples", ylabel="client")
     axes.spines[:].set_visible(False)
 
 
@@ -74,18 +72,11 @@ def show_labels(axes: Axes, clients: Clients, most: int = 100) -> Any:
     return axes.imshow(np.transpose(counts), aspect="auto", interpolation="nearest", vmin=0)
 
 
-def show_attendance(
-    axes: Axes, ids: Sequence[str], cohorts: Sequence[Sequence[str]], colour: str, name: str
-) -> None:
-    """A mark for each client in each round that it took part in."""
+def show_attendance(axes: Axes, ids: Sequence[str], cohorts: Any, colour: str, name: str) -> None:
+    """A mark for each client in each round that it took part in. `cohorts` is [rounds, size]."""
     present = np.array([np.isin(ids, cohort) for cohort in cohorts]).T
-    axes.imshow(
-        present,
-        ListedColormap(["#F4F4F4", colour]),
-        aspect="auto",
-        origin="lower",
-        interpolation="nearest",
-    )
+    colours = ListedColormap(["#F4F4F4", colour])
+    axes.imshow(present, colours, aspect="auto", origin="lower", interpolation="nearest")
     axes.set(title=f"{name}: {present.any(1).sum()} of {len(ids)} clients", xlabel="round")
 
 
@@ -115,17 +106,13 @@ def show_comb(chances: Mapping[str, float], offset: float) -> None:
 
 
 def show_drift(axes: Axes, clients: Clients, server: np.ndarray, walks: Sequence[Any]) -> None:
-    """Two least-squares clients in the plane of two weights.
-
-    `server` [rounds, 2] is the server's path, and `walks` are the clients' steps from its end.
-    """
+    """Two clients' contours, the server's path [rounds, 2], and their `walks` from its end."""
     grid = np.stack(np.meshgrid(np.linspace(-3, 3, 120), np.linspace(-2.6, 3.4, 120)), -1)
     for (name, client), walk, colour in zip(clients.items(), walks, (ORANGE, GREEN), strict=True):
         loss = np.mean((grid @ client["x"].T - client["y"]) ** 2, -1) / 2
         axes.contour(*grid.T.swapaxes(1, 2), loss, [0.05, 0.4, 1.2], colors=colour, alpha=0.4)
         axes.plot(*np.transpose(walk), ".-", color=colour, lw=1, ms=4, label=f"client {name}")
-    x, y = (np.concatenate([client[key] for client in clients.values()]) for key in "xy")
-    best = np.linalg.lstsq(x, y, rcond=None)[0]
+    best = np.linalg.lstsq(pool(clients)["x"], pool(clients)["y"], rcond=None)[0]
     axes.plot(*server.T, ".-", color=BLUE, lw=1.2, ms=5, label="server, round by round")
     axes.plot(*best, "*", color="black", ms=14, label="best for all the data")
     axes.plot(*server[-1], "o", color=RED, ms=6, label="where the server stops")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from helpers.federated.clients import Clients
+from helpers.federated.clients import Examples
 
 Weights = list[np.ndarray]
 OnData = Callable[[Weights, np.ndarray, np.ndarray], Weights]
@@ -35,14 +35,7 @@ def weighted_mean(models: Sequence[Weights], counts: Sequence[int]) -> Weights:
     return [np.average(arrays, axis=0, weights=counts) for arrays in zip(*models, strict=True)]
 
 
-def federated_round(
-    weights: Weights,
-    clients: Clients,
-    cohort: Sequence[str],
-    train: OnData,
-    average: Callable[[Sequence[Weights], Sequence[int]], Weights] = weighted_mean,
-) -> Weights:
+def federated_round(weights: Weights, cohort: Sequence[Examples], train: OnData) -> Weights:
     """The server's next weights, after each client in `cohort` has run `train` from `weights`."""
-    members = [clients[name] for name in cohort]
-    models = [train(weights, member["x"], member["y"]) for member in members]
-    return average(models, [len(member["y"]) for member in members])
+    models = [train(weights, client["x"], client["y"]) for client in cohort]
+    return weighted_mean(models, [len(client["y"]) for client in cohort])

@@ -62,7 +62,7 @@ class Engines:
     def configure(self, model: Any, loss: Any, optimizer: Any) -> None:
         """Follow the settings as they are now. Layers may have been frozen, or compiled again."""
         compiled = getattr(model, "_compile_config", None)
-        trainable = list(map(id, model.trainable_weights))
+        trainable = list(map(id, model.trainable_weights if model.built else ()))
         settings = (model, loss, compiled, trainable, optimizer and optimizer.get_config())
         if settings == self._settings:
             return

@@ -14,7 +14,6 @@ with muted_stderr():
 
 CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
-    ("grpc.max_send_message_length", -1),
     ("grpc.enable_http_proxy", 0),
     ("grpc.use_local_subchannel_pool", 1),  # A new worker may get a dead one's address.
 ]
