@@ -201,7 +201,7 @@ def main() -> None:
         "datasets built beforehand. pfl runs in an environment of its own: `python "
         "benchmarks/federated.py --help` says how to make one and pass it as `--pfl-python`.",
         "",
-        "| Model | Engine | Seconds a round | Accuracy | Times as long as `FedAvg` |",
+        "| Model | Engine | Seconds per round | Accuracy | Times as long as `FedAvg` |",
         "|---|---|--:|--:|--:|",
         *speed_rows(clients, args.pfl_python),
         "",

@@ -36,23 +36,23 @@ def test_only_the_whole_repair_passes(patient):
     assert_only_the_whole_repair_passes(patient)
 
 
-def complaints_that_hold(patient, repaired=()):
+def complaints_that_hold(patient):
     data = patient.data()[0]
-    seen = definitions(patient, repaired) | {"case": SimpleNamespace(data=lambda: data)}
+    seen = definitions(patient) | {"case": SimpleNamespace(data=lambda: data)}
     with contextlib.redirect_stdout(io.StringIO()):
-        define(script(patient, repaired)[-1], seen)
+        define(script(patient)[-1], seen)
     logged = np.array([entry["accuracy"] for entry in seen["log"]])
     right, final = seen["right"], seen["log"][-1]["loss"]
     by_digit = right.reshape(10, -1).mean(1)
     restarts_matter = abs(final - seen["last"][-1]["loss"]) > 2e-4
-    last_month = Patient(PART, patient.seed, ()).data()[0]
-    before, _ = seen[PIPELINE.entry](*last_month, seen["SETTINGS"], 60)
-    then, now = (
-        judge.loss_and_accuracy(saved["weights"], **data[1])[0]
-        for saved in (before, seen["shipped"])
+    now = judge.loss_and_accuracy(seen["shipped"]["weights"], **data[1])[0]
+    healthy = Patient(PART, patient.seed, ())
+    last_month, this_month = (
+        definitions(healthy)[PIPELINE.entry](*month, seen["SETTINGS"], 60)[1][-1]["loss"]
+        for month in (healthy.data()[0], data)
     )
     holds = {
-        patient.fault_names[0]: now > then,
+        patient.fault_names[0]: this_month > last_month,
         "replayed-cohorts": restarts_matter,
         "incomplete-checkpoint": restarts_matter,
         "size-counted-twice": by_digit[8:].mean() < 0.5,
@@ -61,7 +61,7 @@ def complaints_that_hold(patient, repaired=()):
         "mismatched-counts": now > 0.65,
         "skipped-examples": (by_digit == 0).sum() >= 2,
         "scrambled-labels": 0.11 < right.mean() < 0.5,
-        "partial-evaluation": logged[-1] > right.mean(),
+        "partial-evaluation": abs(logged[-1] - right.mean()) > 1e-4,
         "scored-on-training-data": np.abs(np.diff(logged[30:])).max() > 0.1,
     }
     return {name for name in holds if holds[name]}

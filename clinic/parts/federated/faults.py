@@ -29,7 +29,7 @@ BY_SIZE = "shares = np.array([sizes[name] for name in ids]) / sum(sizes.values()
 
 def _in_the_data(name: str, plant: Plant, sharper: str, cause: str) -> Fault:
     """All these faults have one complaint and one first hint, so that neither says which it is."""
-    complaint = "With this month's data, the held-out loss is higher than with last month's."
+    complaint = "Even a colleague's well-tested trainer has a higher loss on this month's data."
     first = "Plot a few numbers for each phone, and look at the examples of any that stand apart."
     return Fault(name, complaint, (first, sharper, cause), judge.DATA, plant=plant)
 
@@ -119,7 +119,7 @@ FAULTS = [
     ),
     Fault(
         "partial-evaluation",
-        "My log ends on a better accuracy than the app team finds. Is their test wrong?",
+        "My log and the app team's test disagree about the accuracy. Is their test wrong?",
         (*RESCORE, "The last, shorter chunk of the held-out digits is never scored."),
         judge.SCORE,
         {"-(-len(y) // CHUNK)": "max(len(y) // CHUNK, 1)"},
@@ -146,7 +146,7 @@ VARIANTS = [
     ("chosen", "drawn", "picks"),
     ("local", "own", "trained"),
     ("slopes", "grads", "descent"),
-    ("factors", "scales", "multipliers"),
+    ("factors", "scales", "ratios"),
     ("guesses", "predicted", "chances"),
     ("changes", "updates", "deltas"),
 ]
