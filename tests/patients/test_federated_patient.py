@@ -29,9 +29,8 @@ def named(patient):
     return "+".join(patient.fault_names)
 
 
-@pytest.mark.parametrize(
-    "patient", [PATIENTS[0], *(pytest.param(p, marks=slow) for p in PATIENTS[1:])], ids=named
-)
+@slow
+@pytest.mark.parametrize("patient", PATIENTS, ids=named)
 def test_only_the_whole_repair_passes(patient):
     assert_only_the_whole_repair_passes(patient)
 
