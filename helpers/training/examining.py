@@ -28,7 +28,7 @@ class Examination(Report):
             for name, colour in ("without", plotting.RED), ("with", plotting.BLUE):
                 steps, losses = np.reshape(curves[name], (-1, 2)).T
                 axes.plot(steps, losses, ".-", color=colour, label=f"{name} the remedy")
-            axes.set_yscale("symlog", linthresh=0.01)  # A broken loss can be 0 or negative.
+            axes.set_yscale("log" if axes.dataLim.ymin > 0 else "linear")
             axes.set(title=code, xlabel="step", ylabel="training loss")
             axes.legend()
         return plotting.to_png(figure), "The training loss with and without each remedy."

@@ -87,14 +87,22 @@ def compare(targets: np.ndarray, outputs: np.ndarray) -> tuple[float, float]:
 
 
 class Lab:
+    """What every experiment works with: a copy of the model, a sample, and `run` to train."""
+
     def __init__(self, model: keras.Model, feed: Feed, seed: int) -> None:
         self.model, self.feed, self.seed, self.tune = copy_keras(model), feed, seed, True
-        sample, batch_size, steps = feed.sample, feed.batch_size, feed.steps
-        self.user_steps = steps if steps < CHUNK else steps // CHUNK * CHUNK
         for given, own in zip(layers_of(model), layers_of(self.model), strict=True):
             if keras.__version__ < "3":  # It trains the layers that were trainable at `compile`.
                 own._trainable = model._compiled_trainable_state.get(given, given.trainable)
-        self.sample = each(lambda part: np.nan_to_num(part, posinf=0, neginf=0), sample)
+        self.sample = each(lambda part: np.nan_to_num(part, posinf=0, neginf=0), feed.sample)
+        self._look_at(model, self.sample, feed.batch_size)
+        self._set_budget(self.sample, feed.batch_size, feed.steps)
+        self.remedies: list[Remedy] = []  # first all that are suspected, then those that are proved
+        self.trainer, self.run = cache(self._trainer), cache(self._run)
+        self.rate, self.as_given = self.trainer().rates[0].top, self.run()
+
+    def _look_at(self, model: keras.Model, sample: Examples, batch_size: int) -> None:
+        """Send a few examples through the untrained model, and keep what each layer did."""
         self.own_step = type(model).train_step is not keras.Model.train_step
         self.stateful = any(getattr(layer, "stateful", False) for layer in layers_of(model))
         self.seen = self.sample.take(slice(batch_size if self.stateful else 64))
@@ -111,6 +119,10 @@ class Lab:
             self.targets = [sorted(sample.y).index(name) for name in model.output_names]
         gradients = {} if self.own_step else gradients_of(self.model, self.seen)[1]
         self.cut_off = [name for name, gradient in gradients.items() if gradient is None]
+
+    def _set_budget(self, sample: Examples, batch_size: int, steps: int) -> None:
+        """Choose the steps of a run, the rows to train on, and how many examples a score takes."""
+        self.user_steps = steps if steps < CHUNK else steps // CHUNK * CHUNK
         self.batch_size = min(batch_size, size(sample), 256)
         if self.affordable() < USUAL_STEPS and not self.stateful:
             self.batch_size = min(self.batch_size, 32)
@@ -118,9 +130,6 @@ class Lab:
         held = size(sample) // 5 if size(sample) >= 100 else 0
         self.rows, self.held_rows = np.split(np.arange(size(sample)), [size(sample) - held])
         self.probe = min(len(self.rows), max(128, self.affordable() * self.batch_size // 10), 1000)
-        self.remedies: list[Remedy] = []  # first all that are suspected, then those that are proved
-        self.trainer, self.run = cache(self._trainer), cache(self._run)
-        self.rate, self.as_given = self.trainer().rates[0].top, self.run()
 
     def affordable(self) -> int:
         """How many steps fit in a run."""
@@ -194,9 +203,8 @@ class Lab:
         if any(target is None for target in targets):
             return Score(loss, *[(loss - perfect) / abs(constant - perfect)] * 2, np.inf)
         links = np.asarray, lambda p: logit(p.clip(1e-6, 1 - 1e-6))  # probabilities, or logits
-        constant = np.nanmin(
-            [constant, *(loss_for([f(t.mean(0)) for t in targets]) for f in links)]
-        )
+        means = (loss_for([link(t.mean(0)) for t in targets]) for link in links)
+        constant = np.nanmin([constant, *means])
         perfect = np.nanmin([loss, *(loss_for([f(t) for t in targets]) for f in links)])
         pairs = [(t[: len(rows)], o[: len(rows)]) for t, o in zip(targets, outputs, strict=True)]
         error, signal = np.mean([compare(*pair) for pair in pairs], axis=0)
