@@ -1,4 +1,4 @@
-"""Programs that were kept out of the tuning of `examine`. Their first result is reported apart."""
+"""Programs that were first run after `examine` was tuned. That result is reported apart."""
 
 import numpy as np
 

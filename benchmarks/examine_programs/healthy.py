@@ -43,7 +43,7 @@ def course_forecast() -> Call:
 
 @program()
 def course_sokoban_network() -> Call:
-    planes = np.float32(np.random.default_rng(0).random((600, 5, 5, 5)) < 0.3)
+    planes = (np.random.default_rng(0).random((600, 5, 5, 5)) < 0.3).astype(np.float32)
     model, pushes = build_network(8, 2), keras.losses.BinaryCrossentropy(from_logits=True)
     model.compile("adam", [pushes, "mse", pushes])
     targets = planes[..., :4] * planes[..., 4:], planes[..., 1].mean((1, 2)), planes[..., 1:]

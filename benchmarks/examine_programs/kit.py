@@ -12,7 +12,7 @@ from helpers.data import load_digits
 
 Call = dict[str, Any]
 Data = tuple[np.ndarray, np.ndarray]
-XOR = np.float32([[0, 0], [0, 1], [1, 0], [1, 1]]), np.float32([[0], [1], [1], [0]])
+XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([[0.0], [1], [1], [0]])
 
 
 def program(*causes: str) -> Callable[[Any], Any]:

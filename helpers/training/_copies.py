@@ -17,7 +17,7 @@ from tensorflow.python.eager.context import context
 from helpers.backend import keras, tf
 
 LARGE = 100e6  # bytes; larger data are shared, and not copied
-STATEFUL = tf.Variable, random.Random, np.random.RandomState, np.random.Generator
+STATEFUL: Any = tf.Variable, random.Random, np.random.RandomState, np.random.Generator
 LEFT_OUT = {"history", "_obj_reference_counts_dict", "_compiled_trainable_state"}
 OWN_STATE = {"ShuffleDatasetV3": "DummySeedGenerator", "CacheDatasetV2": "DummyMemoryCache"}
 
@@ -47,7 +47,7 @@ def isolated(seed: int) -> Iterator[None]:
 def copy_keras(original: Any) -> Any:
     """Copy a model or a batch sequence. Keras's own ways need `get_config`, which many lack."""
     made: dict[int, Any] = {}
-    nodes = []  # They are filled last, because a deep network would overflow the stack.
+    nodes: list[Any] = []  # They are filled last, because a deep network would overflow the stack.
 
     def twin(value: Any) -> Any:
         if id(value) not in made:
@@ -75,7 +75,7 @@ def _is_of_keras(value: Any) -> bool:
 
 
 def _copy_or_blank(value: Any, twin: Any) -> Any:
-    kind = type(value)
+    kind: Any = type(value)
     if isinstance(value, STATEFUL):  # Under mixed precision, Keras 2 wraps its variables.
         return kind(twin(value._variable)) if "Cast" in kind.__name__ else copy.deepcopy(value)
     if isinstance(value, np.ndarray):  # A large one becomes a read-only view.

@@ -75,7 +75,7 @@ def epochs_of(data: Any, seed: int, shuffle: bool = False) -> Iterator[Iterator[
     rng, unpack = np.random.default_rng(seed), keras.utils.unpack_x_y_sample_weight
     if isinstance(data, Iterator) and not isinstance(data, keras.utils.Sequence):
         raise ValueError("examine would use up this generator. Pass a Dataset, Sequence or arrays.")
-    batches = copy_dataset(data, seed) if isinstance(data, tf.data.Dataset) else None
+    batches = copy_dataset(data, seed) if isinstance(data, tf.data.Dataset) else ()
     data = copy_keras(data) if isinstance(data, keras.utils.Sequence) else data
     while isinstance(data, Examples):
         rows = np.sort(rng.choice(size(data), min(size(data), READ + 1), replace=False))
@@ -136,7 +136,7 @@ class Feed(Pass):
     def weigh(self, class_weight: dict[int, float]) -> None:
         x, y, given = self.sample
         labels = y.argmax(1) if y[0].size > 1 else y.ravel()
-        weights = np.float32([class_weight.get(int(label), 1) for label in labels])
+        weights = np.array([class_weight.get(int(label), 1) for label in labels], np.float32)
         self.sample = Examples(x, y, weights * given if len(given) else weights)
 
     def read_validation(self, data: Any, steps: int | None) -> None:

@@ -80,7 +80,8 @@ class Trainer:
     """Traces a model's steps once, and then trains it again and again from the same start."""
 
     def __init__(self, model: keras.Model, learns: bool, steps: int) -> None:
-        self.model, self.rates, self.start = model, [], {}
+        self.model, self.rates = model, []
+        self.start: dict[Any, np.ndarray] = {}
         self.step = model.train_step if learns else model.test_step
         for name in [key for key, part in vars(model).items() if hasattr(part, "apply_gradients")]:
             old = getattr(vars(model)[name], "inner_optimizer", vars(model)[name])

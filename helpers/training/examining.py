@@ -57,7 +57,8 @@ def examine(
         raise ValueError("The model is not compiled. Call `model.compile` first, as for `fit`.")
     if min(epochs, batch_size or 1) < 1 or not 0 <= (validation_split or 0) < 1:
         raise ValueError("Make `epochs` and `batch_size` at least 1, and a split between 0 and 1.")
-    found, skipped = [], {"callbacks": "they were not run"} if unused.get("callbacks") else {}
+    found: list[Any] = []
+    skipped = {"callbacks": "they were not run"} if unused.get("callbacks") else {}
     with isolated(seed):
         data, held = split(x, y, sample_weight, validation_data, validation_split or 0)
         feed = Feed(data, batch_size or 32, steps_per_epoch, epochs, shuffle, seed)

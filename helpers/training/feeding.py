@@ -34,7 +34,7 @@ def not_shuffled(lab: Lab) -> Iterator[Cause]:
         before = lab.run(rows=tuple(order[order < len(lab.rows)]), shuffle=False)
         fact = f"the place in the epoch explains {alike:.0%} of the variance of the targets"
         if helps(before, lab.as_given) or len(classes) and alike > 0.3:
-            yield cause("not-shuffled", [fact], **{"without": before, "with": lab.as_given})
+            yield cause("not-shuffled", [fact], "", **{"without": before, "with": lab.as_given})
 
 
 def random_operations(parts: list[Any]) -> set[str]:

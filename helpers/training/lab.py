@@ -53,8 +53,9 @@ class Run(NamedTuple):
     batches: np.ndarray  # the rows of each step
     seconds: float  # per step
     model: keras.Model
-    trained: Score = Score()
+    trained: Score = Score()  # the better of the last two scores, because training is noisy
     held_out: Score = Score()  # at its best
+    final: Score = Score()  # of `model`, on examples that it trained on
 
 
 def encode(labels: np.ndarray, outputs: np.ndarray) -> Any:
@@ -178,14 +179,17 @@ class Lab:
                 trainer.model.reset_metrics()  # Scoring has added to the loss that Keras 2 logs.
         trained, held = np.nan_to_num(scores, nan=np.inf, posinf=np.inf).swapaxes(0, 1)
         last = Score(*trained[-2:].min(0))
-        best = Score(*np.maximum(held.min(0), last)[:3], held[:, 3].max())
-        return Run(curve, batches, seconds, copy_keras(trainer.model), last, best)
+        best = Score(*np.maximum(held.min(0), last))._replace(signal=held[:, 3].max())
+        return Run(
+            curve, batches, seconds, copy_keras(trainer.model), last, best, Score(*trained[-1])
+        )
 
     def score(self, of: Trainer | Run, data: Examples, rows: Any, curve: Any = ()) -> Score:
         """Score a trainer's model in training mode, or a finished run's in inference mode."""
         if not self.targets:  # All that is known is the loss that the model logs.
             loss = np.mean(curve[-len(curve) // 10 :])
-            return Score(loss, *[1 + (loss - curve[0]) / abs(curve[0])] * 2, np.inf)
+            left = 1 + (loss - curve[0]) / abs(curve[0])
+            return Score(loss, left, left, np.inf)
         width = self.batch_size if self.stateful else self.probe  # Its batch size is fixed.
         picked = np.resize(rows, (min(self.probe // width, 128) or 1, width))
         call = of.predict if isinstance(of, Trainer) else partial(predict, of.model, False)
@@ -201,7 +205,8 @@ class Lab:
 
         constant, perfect = loss_for([output.mean(0) for output in outputs]), min(0, loss)
         if any(target is None for target in targets):
-            return Score(loss, *[(loss - perfect) / abs(constant - perfect)] * 2, np.inf)
+            left = (loss - perfect) / abs(constant - perfect)
+            return Score(loss, left, left, np.inf)
         links = np.asarray, lambda p: logit(p.clip(1e-6, 1 - 1e-6))  # probabilities, or logits
         means = (loss_for([link(t.mean(0)) for t in targets]) for link in links)
         constant = np.nanmin([constant, *means])

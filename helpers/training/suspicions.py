@@ -196,7 +196,7 @@ def stuck_share(call: Call) -> float:
     low, high = RANGES[name] if name in ("sigmoid", "tanh") else (-1e4, 1e4)
     alike = units.shape[1] > 1 and np.allclose(units, units[:, :1])
     saturated = np.mean((units < low + 0.02) | (units > high - 0.02))
-    return max(np.mean(units.std(0) < 2e-3), saturated, alike)
+    return np.max([np.mean(units.std(0) < 2e-3), saturated, alike])
 
 
 def dead_units(lab: Lab, calls: list[Call] | None = None) -> Iterator[Remedy]:

@@ -47,7 +47,8 @@ def helps(before: Run, after: Run, code: str = "") -> bool:
     changes_loss = code in ("output-loss-mismatch", "shape-broadcast")
     old, new, old_held, new_held = (s.error if changes_loss else s.left for s in scores)
     if code == "unscaled-inputs" and far_better(old_held, new_held, 0.3) and new <= old:
-        return before.held_out.error - after.held_out.error > 0.05
+        if before.held_out.error - after.held_out.error > 0.05:  # It memorised the raw inputs.
+            return True
     if code == "frozen" and before.trained.error < AT_LEAST[code]:  # a base that serves well
         return False
     gain = 0.08 if changes_loss else 0.15
@@ -84,7 +85,8 @@ def needed(lab: Lab, remedies: list[Remedy]) -> list[Remedy]:
 
 def better_rate(lab: Lab, remedies: list[Remedy]) -> list[Remedy]:
     """Go up and down in steps of ten, until it gets worse. Keep the best rate, if it helps."""
-    start, usual, tried = lab.run(*remedies), usual_rate(lab), {}
+    start, usual = lab.run(*remedies), usual_rate(lab)
+    tried: dict[Remedy, float] = {}
     up = [rate for rate in usual * np.logspace(0, 3, 4) if rate > 4 * lab.rate]
     down = [rate for rate in usual * np.logspace(1, -4, 6) if rate < lab.rate / 4]
     for code, rates in ("rate-too-low", up), ("rate-too-high", down):
@@ -116,8 +118,8 @@ def remedies_and_rates(lab: Lab) -> Iterator[Cause]:
         alone = tuned([one for one in kept if one.certain])  # An odd rate may be a second cause.
         proved = dict.fromkeys(kept + alone, alone) | proved
     for one, together in proved.items():
-        runs = {"without": [r for r in together if r is not one], "with": together}
-        runs = {k: lab.run(*v) for k, v in runs.items() if one.edit or one.data or one.rate}
+        sides = {"without": [r for r in together if r is not one], "with": together}
+        runs = {k: lab.run(*v) for k, v in sides.items() if one.edit or one.data or one.rate}
         yield cause(one.code, [one.fact], one.advice, "error" if one.certain else "warning", **runs)
 
 
@@ -168,7 +170,7 @@ def inference_gap(lab: Lab) -> Iterator[Cause]:
             layer.momentum = min(layer.momentum, momentum)
 
     shorter = {"steps": lab.user_steps} if lab.user_steps < lab.steps else {}
-    training, gap = (run := lab.run(**shorter)).trained, lab.score(run, lab.sample, lab.rows)
+    training, gap = (run := lab.run(**shorter)).final, lab.score(run, lab.sample, lab.rows)
     if far_better(gap.left, training.left, 0.3):
         facts = [f"in training mode: {training}", f"in inference mode: {gap}"]
         mended = lab.score(lab.run(Remedy(edit=edit), **shorter), lab.sample, lab.rows)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.examine_programs import healthy, models, pipelines
+from benchmarks.examine_programs import fresh, healthy, models, pipelines
 from helpers.backend import keras
 from helpers.training import examine
 from helpers.training.trials import CAUSES
@@ -57,6 +57,10 @@ def test_the_causes_are_named_and_their_repair_is_quiet(program):
 @pytest.mark.parametrize("program", HEALTHY)
 def test_a_healthy_program_is_quiet(program):
     assert not findings_of(program)
+
+
+def test_raw_inputs_are_named_where_they_spoil_the_loss_and_not_the_accuracy():
+    assert [found.code for found in findings_of(fresh.salary_and_age, True)] == ["unscaled-inputs"]
 
 
 def test_the_first_nan_is_traced_to_its_layer():
