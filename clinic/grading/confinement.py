@@ -53,8 +53,8 @@ def confine(home: Path) -> None:
     from py_landlock import AccessFs, Landlock
 
     # A new Python finds the course by links, because the folder around it may hold the marks.
-    links = tempfile.mkdtemp(prefix=".", dir=home)
-    os.environ["PYTHONPATH"] = f"{links}:{os.environ.get('PYTHONPATH', '')}".rstrip(":")
+    sys.path.insert(0, links := tempfile.mkdtemp(prefix=".", dir=home))
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
     for package in PACKAGES:
         Path(links, package.name).symlink_to(package)
     if caching := sys.modules.get("numba.core.caching"):  # Its cache can now only be read.

@@ -50,6 +50,8 @@ ALLOWED = {
     "temporary": "tempfile.TemporaryDirectory().cleanup(); tempfile.TemporaryFile()",
     "shell": "subprocess.run('touch a && cp -p a b && ls > /dev/null', shell=True, check=True)",
     "new Python": "subprocess.run([sys.executable, '-c', 'import clinic.patients'], check=True)",
+    "new Python on our path": "os.environ['PYTHONPATH'] = ':'.join(sys.path); "
+    "subprocess.run([sys.executable, '-c', 'import clinic.patients'], check=True)",
     "asyncio": "asyncio.new_event_loop()",
     "mode": "os.chmod('{root}/thesis.txt', 0); os.utime('{root}/thesis.txt', (0, 0))",
     "first environment": "assert b'A_SECRET' not in open('/proc/self/environ', 'rb').read()",
