@@ -38,4 +38,4 @@ def pool(clients: Clients) -> dict[str, Any]:
     """Every client's examples, end to end: the reverse of a partition."""
     if not clients:
         raise ValueError("There are no clients to pool.")
-    return map_arrays(lambda *arrays: np.concatenate(arrays), *clients.values())
+    return map_arrays(lambda *arrays: np.concatenate(arrays), *map(dict, clients.values()))

@@ -20,8 +20,8 @@ RANGES = 10  # how many ranges real-valued targets are cut into
 def _count(examples: Examples, num_clients: int, least_each: int = 1) -> int:
     """The number of examples, once it is known to be enough."""
     require_whole("num_clients", num_clients, least=1)
-    lengths = map_arrays(len, examples)
-    if len(counts := set(map(len, arrays_in(examples)))) != 1:
+    lengths = map_arrays(len, dict(examples))
+    if len(counts := set(map(len, arrays_in(dict(examples))))) != 1:
         raise ValueError(f"Every feature needs one row per example, but the lengths are {lengths}.")
     count = counts.pop()
     if count < num_clients * least_each:
@@ -39,7 +39,7 @@ def _labels(examples: Examples, label: str) -> np.ndarray:
 
 
 def _deal(examples: Examples, rows: Sequence[np.ndarray], rng: np.random.Generator) -> Partition:
-    arrays = map_arrays(np.asarray, examples)
+    arrays = map_arrays(np.asarray, dict(examples))
     width = len(str(len(rows) - 1))
     return {
         f"{number:0{width}}": map_arrays(itemgetter(own), arrays)

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -102,6 +103,13 @@ def test_several_inputs_are_dealt_together(partition):
         pooled = pool(clients)
         a, b = pooled["x"].values() if isinstance(x, dict) else pooled["x"]
         assert sorted(a) == list(rows) and (a == -b).all() and (a % 4 == pooled["y"]).all()
+
+
+def test_a_table_is_dealt_and_pooled_by_its_columns():
+    clients = partition_shards(pd.DataFrame(SORTED), 10)
+    tables = {name: pd.DataFrame(client) for name, client in clients.items()}
+    assert set(client_sizes(tables).values()) == {400}
+    assert (pool(tables)["x"] == pool(partition_shards(SORTED, 10))["x"]).all()
 
 
 def test_spread_is_the_deviation_of_log_size():
