@@ -104,6 +104,7 @@ def test_healthy_data_of_many_kinds(tmp_path, kind, clients):
     assert audit(save(tmp_path / "f.h5", data)).findings == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_healthy_files_do_not_overlap(tmp_path, kind):
     rng = np.random.default_rng(1)

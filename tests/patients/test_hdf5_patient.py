@@ -63,12 +63,8 @@ def complaints_that_hold(patient):
     return {name for name, held in holds.items() if held}
 
 
-def test_one_patient_needs_both_repairs():
-    assert_only_the_whole_repair_passes(PATIENTS[0])
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("patient", PATIENTS[1:], ids=named)
+@pytest.mark.parametrize("patient", PATIENTS, ids=named)
 def test_every_fault_needs_its_repair(patient):
     assert_only_the_whole_repair_passes(patient)
 
@@ -144,6 +140,7 @@ def test_a_short_cut_fails(as_in_the_lesson, faults, edits, symptom):
     assert symptom in verdict(Patient("hdf5", 1, faults), edits=edits).message
 
 
+@pytest.mark.slow
 def test_a_repair_that_names_the_rows_fails(as_in_the_lesson):
     patient = Patient("hdf5", 1, ("empty-pages",))
     office, first, rows = patient.data()[1].values()

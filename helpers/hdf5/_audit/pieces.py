@@ -62,7 +62,8 @@ class Pieces:
         )
         if self.chunks:  # A piece that ends inside a chunk makes HDF5 unpack that chunk again.
             step = max(min(step + -step % self.chunks[0], LARGEST_PIECE // row_bytes), 1)
-        if self.data is self.source and self.rows == self.shape[0] <= step:  # A slice costs more.
+        if not isinstance(self.data, View) and self.rows == self.shape[0] <= step:
+            # For a small dataset, setting up a slice costs more than the reading.
             self.source.id.read(h5py.h5s.ALL, h5py.h5s.ALL, whole := np.empty(self.shape, dtype))
             yield whole
         else:
