@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -33,9 +32,7 @@ def command(parser: argparse.ArgumentParser) -> Run:
 def run(args: argparse.Namespace) -> int:
     expected = None if args.expect is None else _parse_counts(args.expect)
     report = audit(args.file, against=args.against, expected=expected, group=args.group)
-    output = report.to_json() if args.json else str(report)
-    encoding = sys.stdout.encoding or "utf-8"  # Ids may be in a script that it lacks.
-    print(output.encode(encoding, "backslashreplace").decode(encoding))
+    print(report.to_json() if args.json else report)
     return 0 if report.ok else 1
 
 

@@ -5,6 +5,7 @@ Only the one that was asked for is imported, so that `clinic audit` never waits 
 """
 
 import argparse
+import io
 import re
 import sys
 from collections.abc import Callable
@@ -39,6 +40,8 @@ def _with_values_joined(argv: list[str], options: str) -> list[str]:
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may be in a script that it cannot show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="clinic", description="Pipeline Clinic: a course on debugging training pipelines."
     )
