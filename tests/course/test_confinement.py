@@ -119,6 +119,23 @@ os.kill({os.getpid()}, 0)"""
     assert "line 7" in said and "PermissionError" in said
 
 
+@needs_confinement
+@pytest.mark.slow
+def test_compiled_code_is_read_from_its_cache_or_compiled_without_saving(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    fast = "import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x"
+    write(tmp_path, {"fast.py": fast, "home/.keep": ""})
+    program = f"""
+import pathlib, numba, fast
+from clinic.grading.confinement import confine
+fast.double(1)
+again = numba.njit(cache=True)(fast.double.py_func)
+confine(pathlib.Path({str(tmp_path / "home")!r}))
+print(again(2), again(0.25), len(again.stats.cache_hits))"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert done.stdout.split() == [b"4", b"0.5", b"1"], done.stderr
+
+
 def test_without_confinement_only_the_flag_lets_code_run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(confinement, "why_unavailable", lambda: "This kernel is too old.")
     files = {"ann/a.ipynb": notebook(f"open({str(tmp_path / 'ran')!r}, 'w')", FIRST)}
