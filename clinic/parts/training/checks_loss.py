@@ -8,9 +8,9 @@ from clinic.exercises.calls import Call, call, same
 from clinic.exercises.checking import Answer, exercise
 
 LESSON = "18_why_the_loss_will_not_fall"
-X = np.float32([[1, 2], [-1, 0], [3, -2], [0, 1]])
-Y = np.float32([[1], [0], [2], [-1]])
-START = np.float32([[0.5], [-1]])
+X = np.array([[1, 2], [-1, 0], [3, -2], [0, 1]], np.float32)
+Y = np.array([[1], [0], [2], [-1]], np.float32)
+START = np.array([[0.5], [-1]], np.float32)
 
 
 def _model(*kernels: np.ndarray, activation: str | None = None) -> Any:
@@ -97,8 +97,9 @@ def sweep_rates(answer: Answer) -> None:
 
 @exercise(LESSON)
 def layer_health(answer: Answer) -> None:
-    first, second = np.float32([[1, -1, 0, 2], [1, -1, 0, 0]]), np.float32([[1], [2], [3], [1]])
-    model, x = _model(first, second, activation="relu"), np.float32([[1, 2], [0, 1], [3, 1]])
+    first, second = np.array([[1.0, -1, 0, 2], [1, -1, 0, 0]]), np.array([[1.0], [2], [3], [1]])
+    model = _model(first, second, activation="relu")
+    x = np.array([[1, 2], [0, 1], [3, 1]], np.float32)
     hidden = np.maximum(x @ first, 0)
     slope = 2 * (hidden @ second - Y[:3]) / 3
     sizes = [np.linalg.norm(g) for g in (x.T @ (slope @ second.T * (hidden > 0)), hidden.T @ slope)]
