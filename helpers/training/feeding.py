@@ -65,7 +65,7 @@ def input_bound(lab: Lab) -> Iterator[Cause]:
         raise Skipped("arrays have no input pipeline")
     wait = 1000 * min(np.mean(one.waits[1:] or 0) for one in (lab.feed, lab.feed.again))
     step = 1000 * lab.as_given.seconds * lab.feed.batch_size / lab.batch_size
-    if wait > 2 * step + 4:
+    if wait > 2 * step + max(12, lab.feed.batch_size / 4):  # Even a plain `map` takes this long.
         yield cause("input-bound", [f"a batch takes {wait:.0f} ms, and a step {step:.1f} ms"])
 
 

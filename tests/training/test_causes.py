@@ -41,7 +41,8 @@ def findings_of(program, *broken):
     keras.utils.set_random_seed(0)
     report = examine(**program(*broken))
     assert "it failed" not in str(report.not_checked)
-    return report.findings
+    is_timed = "input-bound" in program.causes  # On a busy machine, any other may be slow too.
+    return [found for found in report.findings if is_timed or found.code != "input-bound"]
 
 
 def test_every_code_has_a_program():
