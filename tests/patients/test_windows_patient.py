@@ -1,145 +1,231 @@
 """Lesson 15's patient: each fault shows as its owner says, and only a sound repair passes."""
 
 import contextlib
-from functools import cache
+from functools import partial
+from types import SimpleNamespace
 
+import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
-import pandas as pd
 import pytest
 
-from clinic.parts.windows.checks_patient import READINGS, readings_ahead
-from clinic.parts.windows.faults import FAULTS
-from clinic.patients.bedside import script
+from clinic import lessons
+from clinic.exercises import all_exercises
+from clinic.exercises.solutions import define
+from clinic.parts.windows.checks_patient import CUT, HOUR, READINGS, START, readings_ahead
+from clinic.parts.windows.faults import FAULTS, PIPELINE
+from clinic.patients import Case, Patient
+from clinic.patients.dealing import deal
+from clinic.patients.script import definitions, script
+from helpers import plotting
 from helpers._paths import NOTEBOOKS
-from helpers.data import load_weather
-from tests.patients.wards import entry, repair_of, some_pairs, verdict
+from tests.patients.trying import (
+    assert_only_the_whole_repair_passes,
+    covering_patients,
+    judged,
+    released_repair,
+    verdict,
+)
 
-pytestmark = pytest.mark.slow
-BY_NAME = {fault.name: fault for fault in FAULTS}
-CUT = pd.Timestamp("2013-10-01", tz="America/New_York")
-WEATHER = load_weather()
-KEY = ["origin", "issued"]
-
-# What the judge says of each fault, and a repair that is not the healthy script's text.
-CASES = {
-    "target-too-near": ("By the table", "return spans[:, 0] + LENGTH - 1 + HORIZON"),
-    "feature-sees-ahead": ("changed when", "shift(30)"),
-    "filled-from-the-future": ("changed when", "copy()"),
-    "scaled-on-the-test": ("changed when", "values[train[:, 0]]"),
-    "trained-past-the-cut": ("changed when", "hours[spans[:, 0]] < first_hour - 48"),
-    "windows-cross-gaps": ("should not have been made", "axis=1) == size - 1"),
-    "forecasts-out-of-order": ("easy to forecast", "** training"),
-    "targets-shuffled-apart": ("easy to forecast", "SEED, False)"),
-}
-
-
-def test_the_healthy_script_passes():
-    assert verdict("windows")
-
-
-@pytest.mark.parametrize("name", BY_NAME)
-def test_a_fault_fails_with_a_symptom_and_not_its_name(name):
-    result = verdict("windows", [BY_NAME[name]])
-    assert result.status == "failed" and CASES[name][0] in result.message
-    assert name not in result.message
-
-
-def test_every_fault_can_be_repaired_in_another_way():
-    edits = {new: CASES[fault.name][1] for fault in FAULTS for new in fault.edits.values()}
-    edits["buffer, SEED)"] = "buffer, " + edits.pop("SEED)")
-    assert verdict("windows", FAULTS, edits)
-
-
-def test_a_script_rewritten_round_another_model_passes():
-    source = """def train_model(dataset):
+SORTING = '    table = table.sort_values(["origin", "time"], ignore_index=True)\n'
+SOUND = Patient("windows", 0, ())
+# Least squares in the place of Keras: another sound model, and a far quicker one.
+LEAST_SQUARES = {
+    "def train_model(dataset):": """def train_model(dataset):
     x, y = map(np.concatenate, zip(*dataset))
-    weights = np.linalg.lstsq(x.reshape(len(x), -1), y, rcond=1e-4)[0]
+    x = x.reshape(len(x), -1).astype(float)
+    weights = np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ y)
     return lambda x: np.reshape(x, (len(x), -1)) @ weights[:, None], []
 
 
 def unused(dataset):"""
-    assert verdict("windows", edits={"def train_model(dataset):": source})
+}
 
 
-@pytest.mark.parametrize("pair", some_pairs("windows", 2), ids=lambda p: f"{p[0].name}+{p[1].name}")
-def test_mending_one_of_two_faults_fails(pair):
-    assert not verdict("windows", pair)
-    assert not verdict("windows", pair[1:])
+def with_fault(name):
+    return Patient("windows", 0, (name,))
 
 
+def test_any_sensible_threshold_measures_what_was_planted():
+    answers = set()
+    for seed in range(40):
+        table, planted = deal("windows", seed).data()
+        off = (table["temp"] - table.groupby("time")["temp"].transform("median")).abs()
+        for threshold in (3.5, 6):
+            [airport] = table["origin"][off > threshold].unique()
+            hours = (table["time"][off > threshold] - START) // HOUR
+            assert (airport, hours.min(), hours.max()) == tuple(planted.values())
+        answers.add(tuple(planted.values()))
+    assert len(answers) == 40
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("patient", covering_patients("windows"), ids=lambda p: p.fault_names[1])
+def test_only_the_whole_repair_passes(patient, monkeypatch):
+    if "targets-shuffled-apart" not in patient.fault_names:  # One patient keeps its Keras model.
+        monkeypatch.setattr("tests.patients.trying.verdict", partial(verdict, edits=LEAST_SQUARES))
+    assert_only_the_whole_repair_passes(patient)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("patient", covering_patients("windows"), ids=lambda p: p.fault_names[1])
+def test_the_solved_investigation_finds_the_fault_in_the_script(patient, monkeypatch):
+    monkeypatch.setattr(lessons, "deal", lambda part, seed: patient)
+    cells = {c.id: c.source for c in lessons.solved_copy("15_on_call_windows", patient.seed).cells}
+    namespace = definitions(patient, patient.fault_names)
+    namespace.update(plt=plt, plotting=plotting, Case=Case, weather=patient.data()[0], CUT=CUT)
+    for step in ("clock", "future", "count", "compare"):
+        define(f"{cells['thecase0']}\n{cells['experiments']}\n{cells[f'solved-{step}']}", namespace)
+    plt.close("all")
+    assert namespace["counts"]["as it came"].any()
+
+
+@pytest.mark.slow
+@pytest.mark.keras
+def test_a_right_repair_of_a_released_patient_still_passes():
+    assert judged(*released_repair("windows"))
+
+
+OFF = '(table.temp - table.groupby("time").temp.transform("median")).abs()'
+EARLIER = "table.assign(a=table.temp.shift(), b=table.temp.shift(2))"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name, repair, symptom",
+    [
+        (
+            "other-units",
+            "table.temp = table.temp.where(table.temp > 40, table.temp * 1.8 + 32)",
+            "",
+        ),
+        ("other-units", "table = table[table.temp > 40].reset_index(drop=True)", ""),
+        (
+            "stuck-sensor",
+            "table.loc[table.temp.diff().abs().rolling(3).sum() < 1e-6, 'temp'] = np.nan",
+            "",
+        ),
+        (
+            "replayed-readings",
+            f"table.loc[{EARLIER}.duplicated(['origin', 'temp', 'a', 'b']), 'temp'] = np.nan",
+            "",
+        ),
+        (
+            "slow-clock",
+            f"table.loc[{OFF}.rolling(6, min_periods=1).max() > 5, 'temp'] = np.nan",
+            "",
+        ),
+        ("slow-clock", f"table.loc[{OFF} > 4, 'temp'] = np.nan", ""),
+        ("other-units", "table.temp = table.temp.clip(45)", "wrong readings still"),
+        (
+            "stuck-sensor",
+            "table.loc[table.temp.diff() == 0, 'temp'] = np.nan",
+            "are due are missing",
+        ),
+        (
+            "slow-clock",
+            f"table = table[{OFF}.groupby(table.origin).transform('max') < 5]",
+            "far from them",
+        ),
+    ],
+)
+def test_other_repairs_of_the_data_are_judged_by_what_they_do(name, repair, symptom):
+    result = verdict(with_fault(name), edits=LEAST_SQUARES | {SORTING: f"{SORTING}    {repair}\n"})
+    assert symptom in result.message and bool(result) == (not symptom), result
+
+
+@pytest.mark.slow
+def test_a_repair_that_remembers_the_place_fails():
+    patient = with_fault("stuck-sensor")
+    airport, first, last = patient.data()[1].values()
+    times = f"'{START + first * HOUR}', '{START + last * HOUR}'"
+    repair = (
+        f"table.loc[(table.origin == {airport!r}) & table.time.between({times}), 'temp'] = None"
+    )
+    assert not verdict(patient, edits=LEAST_SQUARES | {SORTING: f"{SORTING}    {repair}\n"})
+
+
+def quick(patient):
+    """A patient's script as it came, with the quick model."""
+    [(old, new)], namespace = LEAST_SQUARES.items(), {}
+    exec("\n\n".join(script(patient)[:-1]).replace(old, new), namespace)
+    return namespace
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cheat, symptom",
     [
-        (lambda forecasts, error: (forecasts, error / 2), "By the table"),
-        (lambda forecasts, error: (forecasts[:0], 0.0), "are missing"),
+        (lambda forecasts, error: (forecasts, error / 2), "the table gives"),
+        (lambda forecasts, error: (forecasts[:0], 0.0), "no forecasts"),
         (lambda forecasts, error: (forecasts[:-1], error), "1 forecasts that are due"),
-        (lambda forecasts, error: error, "Return the forecasts"),
-        (lambda forecasts, error: (forecasts.assign(forecast=forecasts.actual), 0), "changed when"),
+        (lambda forecasts, error: error, "Return a frame"),
+        (lambda forecasts, error: (forecasts.assign(forecast=forecasts.actual), 0), "changed with"),
+        (lambda f, error: (f.assign(forecast=f.forecast + np.random.rand()), error), "seeds"),
     ],
 )
 def test_a_good_number_is_not_a_repair(cheat, symptom):
-    backtest = entry("windows", edits={"128, 600, 0": "128, 30, 0"})
-    assert symptom in repair_of("windows").judge(lambda *given: cheat(*backtest(*given))).message
+    namespace = quick(SOUND)
+    namespace["keras"] = SimpleNamespace(utils=SimpleNamespace(set_random_seed=lambda seed: None))
+    np.random.seed(0)
+    judge = all_exercises()["backtest"].judge
+    assert symptom in judge(lambda *given: cheat(*namespace["backtest"](*given)), SOUND).message
 
 
-def test_a_script_that_lost_its_seed_is_told_so():
-    edits = {
-        "buffer, SEED,": "buffer, next(SEEDS),",
-        "READINGS = ": "SEEDS = iter(range(99))\nREADINGS = ",
-    }
-    assert "seeds" in verdict("windows", edits=edits).message
-
-
-@cache
-def run(name):
-    return entry("windows", [BY_NAME[name]] if name else [])(WEATHER, CUT)
-
-
-def revisions(name, table):
-    """How far each forecast moves if it is made from `table`. A short training will show that."""
-    backtest = entry("windows", [BY_NAME[name]], {"128, 600, 0": "128, 60, 0"})
-    before, after = (backtest(t, CUT)[0].set_index(KEY)["forecast"] for t in (WEATHER, table))
-    return (after - before).abs().dropna().droplevel("origin")
-
-
-def corrected(first, hours):
-    table = WEATHER.copy()
-    table.loc[table["time"].between(first, first + np.timedelta64(hours, "h")), READINGS] += 30
-    return table
-
-
+@pytest.mark.slow
 def test_the_complaints_about_the_score_are_true():
-    healthy, error = run("")
-    persistence = (healthy["now"] - healthy["actual"]).abs().mean()
-    assert 2 < error < 0.7 * persistence
-    assert run("target-too-near")[1] < 1.5
-    jumbled, jumbled_error = run("forecasts-out-of-order")
-    assert jumbled_error > persistence
-    assert jumbled["forecast"].diff().abs().mean() > 3 * healthy["forecast"].diff().abs().mean()
-    assert run("targets-shuffled-apart")[0]["forecast"].between(50, 70).mean() > 0.9
-    assert np.isnan(readings_ahead(WEATHER, run("windows-cross-gaps")[0])).any()
+    table = SOUND.data()[0]
+
+    def run(*names):
+        return definitions(Patient("windows", 0, names))["backtest"](table, CUT)
+
+    sound = run()[0]["forecast"]
+    forecasts, reported = run("target-too-near")
+    assert abs(forecasts["forecast"] - readings_ahead(table, forecasts)).mean() > 2 * reported
+    jumbled = run("forecasts-out-of-order")[0]["forecast"]
+    assert jumbled.diff().abs().mean() > 3 * sound.diff().abs().mean()
+    assert run("targets-shuffled-apart")[0]["forecast"].std() < sound.std() / 5
+    assert np.isnan(readings_ahead(table, run("windows-cross-gaps")[0])).any()
 
 
-def test_the_complaints_about_revised_forecasts_are_true():
-    morning, hour = pd.Timestamp("2013-10-15 08:00", tz=CUT.tz), np.timedelta64(1, "h")
-    assert revisions("feature-sees-ahead", corrected(morning + 7 * hour, 0))[morning].max() > 0.01
-
-    hole = WEATHER["time"][WEATHER["pressure"].isna() & (WEATHER["time"] > morning)].min()
-    assert revisions("filled-from-the-future", corrected(hole + hour, 5))[hole].max() > 1e-3
-
-    changes = revisions("scaled-on-the-test", WEATHER[WEATHER["time"] < "2013-12-01"])
-    assert (changes[changes.index < "2013-11-01"] > 0).mean() > 0.95
-
-    changes = revisions("trained-past-the-cut", corrected(CUT, 4))
-    assert changes[changes.index > "2013-12-24"].max() > 1e-3
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [fault.name for fault in FAULTS if fault.plant])
+def test_the_pilots_complaint_is_true(name):
+    patient = with_fault(name)
+    cost = PIPELINE.measure(quick(patient)["backtest"], patient.data()[0])
+    assert cost["error on an airport's worst day (°F)"] > 6
 
 
+@pytest.mark.slow
+def test_the_complaints_about_changed_forecasts_are_true():
+    table = SOUND.data()[0]
+
+    def changes(name, altered):
+        backtest, key = quick(with_fault(name))["backtest"], ["origin", "issued"]
+        before, after = (backtest(t, CUT)[0].set_index(key)["forecast"] for t in (table, altered))
+        return (after - before).abs().dropna().droplevel("origin")
+
+    def corrected(first, hours):
+        altered = table.copy()
+        altered.loc[table["time"].between(first, first + hours * HOUR), READINGS] += 30
+        return altered
+
+    morning = CUT + (5 * 24 + 8) * HOUR
+    assert changes("feature-sees-ahead", corrected(morning + 7 * HOUR, 0))[morning].max() > 0.01
+    hole = table["time"][table["pressure"].isna() & (table["time"] > morning)].min()
+    assert changes("filled-from-the-future", corrected(hole + HOUR, 0))[hole].max() > 1e-3
+    shorter = table[table["time"] < table["time"].max() - 7 * 24 * HOUR]
+    assert (changes("scaled-on-the-test", shorter) > 0).mean() > 0.95
+    moved = changes("trained-past-the-cut", corrected(CUT, 4))
+    assert moved[moved.index > CUT + 14 * 24 * HOUR].max() > 1e-3
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [None, "filled-from-the-future", "feature-sees-ahead"])
 def test_the_guard_that_the_lesson_recommends_catches_a_look_ahead(name):
     lesson = nbformat.read(NOTEBOOKS / "15_on_call_windows.ipynb", 4)
-    guard = lesson.cells[-1].source.split("```python")[1].split("```")[0]
-    seen = {}
-    exec("\n\n".join([*script("windows", [BY_NAME[name]] if name else []), guard]), seen)
+    namespace = quick(with_fault(name) if name else SOUND)
+    namespace.update(weather=SOUND.data()[0], CUT=CUT)
+    exec(lesson.cells[-1].source.split("```python")[1].split("```")[0], namespace)
     with pytest.raises(AssertionError) if name else contextlib.nullcontext():
-        seen["test_the_future_does_not_move_the_past"]()
+        namespace["test_the_future_does_not_move_the_past"]()
