@@ -99,7 +99,7 @@ class Patient:
 
 
 def deal(part: str, seed: int) -> Patient:
-    pairs = pipeline_of(part).pairs() or [(f.name,) for f in pipeline_of(part).faults]  # TEMPORARY
+    pairs = pipeline_of(part).pairs()
     return Patient(part, seed, pairs[random_for(part, seed).randint(len(pairs))])
 
 
