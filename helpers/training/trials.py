@@ -18,6 +18,7 @@ CAUSES = tomllib.loads(Path(__file__).with_name("causes.toml").read_text("utf-8"
 USUAL_RATES = {"SGD": 0.01, "Adagrad": 0.01, "Ftrl": 0.01, "Adadelta": 1.0}  # Others use 0.001.
 # Slow progress is no fault. These are causes only if this much of the loss is left.
 AT_LEAST = {"rate-too-low": 0.5, "rate-too-high": 0.25, "frozen": 0.7, "dead-units": 0.4}
+AT_LEAST |= {"unscaled-inputs": 0.35}
 
 
 @dataclass(frozen=True)
