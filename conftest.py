@@ -35,7 +35,7 @@ def blank_the_answers(items):
         cell.source = without_solution(cell.source)
         if CHECK.fullmatch(cell.source):
             cell.source = f"assert {cell.source}.status == 'not attempted'"
-            cell.execution_count = None  # nbval then leaves its output uncompared.
+            cell.execution_count, cell.outputs = None, []  # nbval then compares no output.
 
 
 def pytest_collection_modifyitems(config, items):

@@ -50,7 +50,9 @@ def patient_checks(part: str, pipeline: Pipeline) -> tuple[Exercise, Exercise]:
         if remaining := " ".join(filter(None, symptoms.values())):
             kept = {f.breaks: None for f in patient.faults if is_repaired(f.breaks, symptoms)}
             better = f"Better: {'; '.join(kept)}. Still wrong: " if kept else ""
-            raise Failure(better + remaining)
+            raise Failure(
+                better + remaining, input="other data than your patient's, of the same kind"
+            )
 
     lesson = all_parts()[part].patient
     return (

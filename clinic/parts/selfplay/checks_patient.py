@@ -13,7 +13,8 @@ from clinic.patients.dealing import Plant, Random, Symptoms
 
 SCORE, UNSEEN = "its scores are true", "it does not train on held-out tasks"
 POLICY, VALUE = "its policy fits the games that it won", "its value rises towards the goal"
-LOST, SAVED = "it learns from lost games", "the saved games teach it only what is true"
+LOST = "lost games teach it only what is true"
+SAVED = "the saved games teach it only what is true"
 ROUNDS, BUDGET = 6, 5
 
 # A position is (corridor, moves left, door). Door -1 is the corridor itself, and the others are

@@ -21,7 +21,7 @@ RECOUNT = "Take the `advise` that comes back, and count its held-out wins yourse
 FAULTS = [
     Fault(
         "saved-moves-shifted",
-        "Started from last night's games, it is less sure of its moves than with other nights'.",
+        "When it starts from last night's games, it is less sure of its moves than usual.",
         (
             BY_WORKER,
             REPLAY,
@@ -32,7 +32,7 @@ FAULTS = [
     ),
     Fault(
         "saved-other-discount",
-        "Started from last night's games, it gives lower values than with other nights'.",
+        "When it starts from last night's games, it gives lower values than usual.",
         (BY_WORKER, REPLAY, "Some workers began to compute their targets with a discount of 0.6."),
         SAVED,
         plant=saved_games.planting(saved_games.with_other_discount),
@@ -40,7 +40,7 @@ FAULTS = [
     ),
     Fault(
         "saved-games-unfinished",
-        "Started from last night's games, it values far shelves more than with other nights'.",
+        "When it starts from last night's games, it values far shelves more than usual.",
         (BY_WORKER, REPLAY, "Some workers began to stop games early, and to save them as won."),
         SAVED,
         plant=saved_games.planting(saved_games.unfinished),
@@ -103,7 +103,7 @@ FAULTS = [
     ),
     Fault(
         "losses-count-as-wins",
-        "In my app it fails on about half of the shelves that people shuffle, or more.",
+        "In my app it fails on about half or more of the shelves that people shuffle.",
         (
             SAMPLES,
             "Make a game that is lost, with a budget of 3. What do its samples teach?",

@@ -19,7 +19,7 @@ DAWN = CUT + (10 * 24 + 5) * HOUR  # with no pressure reading, so every way of s
 DUE = "it makes just the forecasts that are due"
 HONEST = "the error that it reports is true"
 SKILFUL = "it beats persistence clearly"
-NO_FUTURE = "no forecast depends on readings that it may not use"
+NO_FUTURE = "no forecast depends on readings that it must not use"
 NOT_MISLED = "wrong readings no longer mislead it"
 
 
@@ -54,7 +54,7 @@ def _by_key(forecasts: pd.DataFrame) -> pd.Series:
 
 
 def moved_by_the_future(backtest: Answer, table: pd.DataFrame, before: Any) -> pd.Series:
-    """How far forecasts move when readings that they may not use are raised by 30.
+    """How far forecasts move when readings that they must not use are raised by 30.
 
     Those are the readings after DAWN and, for a forecast made days later, the first after the cut.
     """
@@ -78,7 +78,8 @@ def _on_what_is_due(table: pd.DataFrame, forecasts: pd.DataFrame) -> str:
 
 def _on_wrong_readings(backtest: Answer, table: pd.DataFrame, plant: Plant, sound: Any) -> str:
     """Compare a run on faulty data with the `sound` one, so that a fault in the script cancels."""
-    faulty, where = plant(table, Random(1))
+    planted = (plant(table, Random(seed)) for seed in range(8))  # The mildest is hardest to find.
+    faulty, where = min(planted, key=lambda one: (one[0]["temp"] - table["temp"]).abs().max())
     if not where:
         return ""
     forecasts, reported = backtest(faulty, CUT)
@@ -117,7 +118,7 @@ def judge(backtest: Answer, plant: Plant) -> Symptoms:
             "model has less than half of that."
         )
     if moved := (moved_by_the_future(backtest, table, forecasts) > 1e-3).sum():
-        symptoms[NO_FUTURE] = f"{moved} forecasts changed with readings that they may not use."
+        symptoms[NO_FUTURE] = f"{moved} forecasts changed with readings that they must not use."
         again = backtest(table.copy(), CUT)[0]["forecast"]
         if not np.allclose(again, forecasts["forecast"], rtol=0, atol=1e-3):
             raise Failure("Two runs on one table give different forecasts. Keep the seeds.")
