@@ -20,7 +20,7 @@ COMMANDS = {
     "doctor": ("health:command", "say what works here, and how to mend the rest"),
     "progress": ("grading.progress:command", "show which exercises you have solved"),
     "patient": ("patients.command:command", "write a new broken pipeline to repair"),
-    "audit": ("audit:command", "find what is wrong with a federated HDF5 file"),
+    "audit": ("audit:command", "find what is wrong with an HDF5 training file"),
     "sokoban": ("sokoban.command:command", "train, run and export the Sokoban agent"),
     "handout": ("classroom:handout_command", "write chosen lessons for a class"),
     "grade": ("grading.command:grade_command", "grade a folder of submissions"),
