@@ -58,13 +58,14 @@ def main() -> None:
         "windows.py": [],
         "sokoban.py": ["--train", *args.levels],
         **({"browser.py": [args.tfjs]} if args.tfjs else {}),
+        "examine.py": [],
         "grading.py": [],
         "lessons.py": [],
     }
     sections = [introduction()]
     for script, options in scripts.items():
-        command = [sys.executable, str(HERE / script), *options]
-        sections.append(subprocess.check_output(command, encoding="utf-8"))
+        command = [sys.executable, "-m", f"benchmarks.{Path(script).stem}", *options]
+        sections.append(subprocess.check_output(command, cwd=HERE.parent, encoding="utf-8"))
         print(sections[-1], flush=True)
     PAGE.write_text("\n".join(sections), encoding="utf-8")
 

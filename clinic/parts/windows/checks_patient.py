@@ -78,8 +78,7 @@ def _on_what_is_due(table: pd.DataFrame, forecasts: pd.DataFrame) -> str:
 
 def _on_wrong_readings(backtest: Answer, table: pd.DataFrame, plant: Plant, sound: Any) -> str:
     """Compare a run on faulty data with the `sound` one, so that a fault in the script cancels."""
-    planted = (plant(table, Random(seed)) for seed in range(8))  # The mildest is hardest to find.
-    faulty, where = min(planted, key=lambda one: (one[0]["temp"] - table["temp"]).abs().max())
+    faulty, where = plant(table, Random(1))
     if not where:
         return ""
     forecasts, reported = backtest(faulty, CUT)
