@@ -4,6 +4,7 @@ A NAME picks the programs whose name contains it, such as `models`, `fresh` or `
 """
 
 import argparse
+import sys
 import time
 from statistics import median
 
@@ -36,14 +37,22 @@ def main() -> None:
         else:
             alarms.append(bool(codes))
         verdict = "right" if (named[-1] if causes else not codes) else "WRONG"
-        print(f"{verdict} {seconds[-1]:5.1f} s  {name:44} {', '.join(codes)}", flush=True)
+        print(f"{verdict} {seconds[-1]:5.1f} s  {name:44} {', '.join(codes)}", file=sys.stderr)
         if options.reports:
-            print(report, end="\n\n")
-    print(f"\nKeras {keras.__version__}")
-    print(f"Broken programs with every cause named: {sum(named)} of {len(named)}")
-    print(f"Broken programs with a true cause first: {sum(first)} of {len(first)}")
-    print(f"False alarms on repaired and healthy programs: {sum(alarms)} of {len(alarms)}")
-    print(f"Processor time: median {median(seconds):.1f} s, longest {max(seconds):.1f} s")
+            print(report, end="\n\n", file=sys.stderr)
+    print(f"""## Examining a model
+
+`examine` on {len(seconds)} small programs, under Keras {keras.__version__}. The programs are the project's
+own, and their causes are model-labelled. They were used while `examine` was tuned, so expect it
+to do less well on yours. `python -m benchmarks.examine` also prints the verdict on each.
+
+| Measure | Result |
+|---|--:|
+| Broken programs with every cause named | {sum(named)} of {len(named)} |
+| Broken programs with a true cause first | {sum(first)} of {len(first)} |
+| False alarms on repaired and healthy programs | {sum(alarms)} of {len(alarms)} |
+| Median processor time | {median(seconds):.1f} s |
+| Longest processor time | {max(seconds):.1f} s |""")
 
 
 if __name__ == "__main__":
