@@ -42,9 +42,9 @@ def main() -> None:
             print(report, end="\n\n", file=sys.stderr)
     print(f"""## Examining a model
 
-`examine` on {len(seconds)} small programs, under Keras {keras.__version__}. The programs are the project's
-own, and their causes are model-labelled. They were used while `examine` was tuned, so expect it
-to do less well on yours. `python -m benchmarks.examine` also prints the verdict on each.
+`examine` on {len(seconds)} small programs, under Keras {keras.__version__}. The programs are the
+project's own, and their causes are model-labelled. They were used while `examine` was tuned, so
+expect it to do less well on yours. `python -m benchmarks.examine` also prints each verdict.
 
 | Measure | Result |
 |---|--:|
