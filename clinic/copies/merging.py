@@ -101,7 +101,7 @@ def updated(copy: Copy) -> Copy:
     # A cell that the learner added or moved follows the course's cell that it followed before.
     offered = {cell.id: cell for cell in todays_cells}
     in_place, anchor = _in_place(copy, set(offered)), ""
-    following = defaultdict(list)
+    following: dict[str, list[NotebookNode]] = defaultdict(list)
     for id, cell in old.items():
         if id in in_place:
             anchor = id

@@ -92,9 +92,10 @@ def migrate(
             given[id] = cell_hash(cell)
 
     patient, seed = None, int(stamp["seed"]) if "seed" in stamp else None
-    case = CASE.search(text)
-    if lesson in on_call_lessons() and (case or stamp):
-        number, code = (seed, "") if stamp else (case[1], case[2])
-        patient = held_patient(on_call_lessons()[lesson], int(number), code)
+    part, case = on_call_lessons().get(lesson), CASE.search(text)
+    if part and seed is not None:
+        patient = held_patient(part, seed)
+    elif part and case:
+        patient = held_patient(part, int(case[1]), case[2])
     worked = not stamp and "### BEGIN SOLUTION" in text and "# Stuck?" not in text
     return replace(form, edition="", cells=given, worked=worked, seed=seed, patient=patient)

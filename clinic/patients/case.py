@@ -33,11 +33,11 @@ class Case:
 
     def hint(self) -> None:
         """Print one more hint, on a fault that is not repaired yet. The causes come last."""
-        script_now = sys._getframe(1).f_globals.get(self._pipeline.entry)
+        notebook = sys._getframe(1).f_globals
         symptoms: Symptoms = {}
         with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
             with time_limit(all_exercises()[self._pipeline.entry].seconds):
-                symptoms = self._pipeline.judge(script_now, self._patient.plant)
+                symptoms = self._pipeline.judge(notebook[self._pipeline.entry], self._patient.plant)
 
         def turn(fault: Fault) -> tuple[bool, int]:
             return is_repaired(fault.breaks, symptoms), self._hints_given[fault.name]
