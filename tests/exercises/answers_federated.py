@@ -59,7 +59,7 @@ def never_shuffles(dataset, batch_size, epochs):
     return renamed(dataset).batch(batch_size).repeat(epochs)
 
 
-@wrong("preprocess", "Shuffle, then batch")
+@wrong("preprocess", "still in order")
 def shuffles_whole_batches(dataset, batch_size, epochs):
     return renamed(dataset).batch(batch_size).shuffle(50).repeat(epochs)
 
