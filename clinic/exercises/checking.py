@@ -1,6 +1,6 @@
 """Exercises, and the verdict on an answer to one."""
 
-import _thread
+import ctypes
 import re
 import sys
 import threading
@@ -106,25 +106,28 @@ def all_exercises() -> dict[str, Exercise]:
     return dict(sorted(found.items(), key=lambda item: item[1].lesson))
 
 
+class _OutOfTime(BaseException):
+    """Not an Exception, so that an answer's own `except Exception` lets it through."""
+
+
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Raise TimeoutError once the block has computed for this long. Waiting for a core is free."""
-    done, expired = threading.Event(), threading.Event()
+    done, caller = threading.Event(), ctypes.c_ulong(threading.get_ident())
     cpu, clock = time.process_time(), time.monotonic()
 
     def watch() -> None:
         while not done.wait(0.1):
             # Many threads at once can use CPU time faster than the clock runs.
             if min(time.process_time() - cpu, time.monotonic() - clock) > seconds:
-                expired.set()
-                return _thread.interrupt_main()
+                # A signal would not do: a job in the background ignores Ctrl-C.
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(caller, ctypes.py_object(_OutOfTime))
+                return
 
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield
-    except KeyboardInterrupt:
-        if not expired.is_set():
-            raise
+    except _OutOfTime:
         raise TimeoutError from None
     finally:
         done.set()

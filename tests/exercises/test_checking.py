@@ -1,3 +1,4 @@
+import signal
 import time
 from dataclasses import replace
 
@@ -40,7 +41,11 @@ def test_an_endless_loop_is_stopped(monkeypatch):
             pass
 
     monkeypatch.setattr(checking, "CPU_SECONDS", 0.1)
-    assert "loop never end" in check(majority_share).message
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in a job in the background
+    try:
+        assert "loop never end" in check(majority_share).message
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def test_an_answer_counts_under_the_name_it_was_given():
