@@ -18,8 +18,9 @@ def _mend_ids(notebook: NotebookNode, given: Mapping[str, str]) -> None:
     lost = [(hash, id) for id, hash in given.items() if id not in present]
     seen = set()
     for cell in notebook.cells:
+        own_hash = cell_hash(cell)  # This also fails on a cell that has no type or no text.
         if cell.get("id") not in given:
-            if found := next((entry for entry in lost if entry[0] == cell_hash(cell)), None):
+            if found := next((entry for entry in lost if entry[0] == own_hash), None):
                 lost.remove(found)
                 cell["id"] = found[1]
         if not cell.get("id") or cell.id in seen:
@@ -46,7 +47,6 @@ def read_copy(content: bytes, name: str, exercises: Mapping[str, Exercise] | Non
         else:
             manifest = migrate(notebook, name, exercises)
         _mend_ids(notebook, manifest.cells)
-        [cell_hash(cell) for cell in notebook.cells]
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError("it is JSON, but does not have the form of a notebook") from error
     return Copy(notebook, manifest)

@@ -33,6 +33,9 @@ class Case:
 
     def hint(self) -> None:
         """Print one more hint, on a fault that is not repaired yet. The causes come last."""
+        left = [f for f in self._patient.faults if self._hints_given[f.name] < len(f.hints)]
+        if not left:
+            return print("There are no more hints. Run the cell that makes `case` to start again.")
         notebook = sys._getframe(1).f_globals
         symptoms: Symptoms = {}
         with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
@@ -42,9 +45,6 @@ class Case:
         def turn(fault: Fault) -> tuple[bool, int]:
             return is_repaired(fault.breaks, symptoms), self._hints_given[fault.name]
 
-        left = [f for f in self._patient.faults if self._hints_given[f.name] < len(f.hints)]
-        if not left:
-            return print("There are no more hints. Run the cell that makes `case` to start again.")
         fault = min(left, key=turn)
         step, opening = self._hints_given[fault.name], " ".join(fault.complaint.split()[:8])
         self._hints_given[fault.name] += 1
