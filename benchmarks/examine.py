@@ -1,6 +1,6 @@
 """Count the right causes and false alarms of `examine`: python -m benchmarks.examine [NAME...]
 
-A NAME picks the programs whose name contains it, such as `models`, `fresh` or `xor`.
+A NAME picks the programs whose name contains it, such as `models`, `healthy` or `xor`.
 """
 
 import argparse
@@ -8,7 +8,7 @@ import sys
 import time
 from statistics import median
 
-from benchmarks.examine_programs import fresh, healthy, models, pipelines, questions
+from benchmarks.examine_programs import assorted, healthy, models, pipelines, questions
 from benchmarks.examine_programs.kit import programs_in
 from helpers.backend import keras
 from helpers.training import examine
@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the models' first weights")
     options = parser.parse_args()
     named, first, alarms, seconds = [], [], [], []
-    for name, causes, make in programs_in(questions, models, pipelines, healthy, fresh):
+    for name, causes, make in programs_in(questions, models, pipelines, healthy, assorted):
         if not any(part in name for part in options.names):
             continue
         keras.backend.clear_session()

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.examine_programs.kit import (
+    BINARY,
+    SPARSE,
     Call,
     blobs,
     digits,
@@ -21,7 +23,6 @@ from helpers.data import load_digits, load_weather
 from helpers.sokoban.network import build_network
 
 layers = keras.layers
-BINARY, SPARSE = "binary_crossentropy", "sparse_categorical_crossentropy"
 
 
 @program()

@@ -12,6 +12,8 @@ from helpers.data import load_digits
 
 Call = dict[str, Any]
 Data = tuple[np.ndarray, np.ndarray]
+BINARY, ONE_HOT = "binary_crossentropy", "categorical_crossentropy"
+SPARSE, MISMATCH = "sparse_categorical_crossentropy", "output-loss-mismatch"
 XOR = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([[0.0], [1], [1], [0]])
 
 

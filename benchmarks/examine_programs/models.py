@@ -3,6 +3,10 @@
 import numpy as np
 
 from benchmarks.examine_programs.kit import (
+    BINARY,
+    MISMATCH,
+    ONE_HOT,
+    SPARSE,
     XOR,
     Call,
     blobs,
@@ -18,8 +22,6 @@ from benchmarks.examine_programs.kit import (
 from helpers.backend import keras, tf
 
 layers, SGD, Adam = keras.layers, keras.optimizers.SGD, keras.optimizers.Adam
-BINARY, ONE_HOT = "binary_crossentropy", "categorical_crossentropy"
-SPARSE, MISMATCH = "sparse_categorical_crossentropy", "output-loss-mismatch"
 
 
 @program(MISMATCH)
@@ -242,3 +244,35 @@ def shuffled_apart(broken: bool) -> Call:
         layers.Dense(1, "sigmoid"),
     ]
     return dict(model=stack(parts, "adam", BINARY), x=x, y=y[::-1] if broken else y, epochs=8)
+
+
+@program(MISMATCH)
+def dropout_after_the_softmax(broken: bool) -> Call:
+    x, y = digits()
+    parts = [layers.Dense(32, "relu"), layers.Dense(10, "softmax")]
+    parts.insert(2 if broken else 1, layers.Dropout(0.5))
+    return dict(model=stack(parts, "adam", ONE_HOT), x=x, y=one_hot(y), epochs=10)
+
+
+@program(MISMATCH)
+def normalised_after_the_sigmoid(broken: bool) -> Call:
+    x, y = table()
+    parts = [layers.Dense(32, "relu"), layers.Dense(1, "sigmoid")]
+    parts.insert(2 if broken else 1, layers.BatchNormalization())
+    return dict(model=stack(parts, "adam", BINARY), x=x, y=1.0 * (y > 0), epochs=20)
+
+
+@program(MISMATCH)
+def tanh_for_logits(broken: bool) -> Call:
+    x, y = digits()
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model = mlp([32, 10], "relu", "tanh" if broken else None, "adam", loss)
+    return dict(model=model, x=x, y=y, epochs=20)
+
+
+@program("unscaled-targets")
+def prices_through_a_harmless_relu(broken: bool) -> Call:
+    x, y = table()
+    start = keras.initializers.Constant(0.5)
+    model = mlp([32, 1], "relu", "relu", "adam", "mse", bias_initializer=start)
+    return dict(model=model, x=x, y=(y + 4) * (50_000 if broken else 0.2), epochs=60)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.examine_programs.kit import Call, digits, mlp, program
+from benchmarks.examine_programs.kit import SPARSE, Call, digits, mlp, program, table
 from helpers.backend import tf
 
 slices = tf.data.Dataset.from_tensor_slices
 
 
 def call(x: Any, **more: Any) -> Call:
-    model = mlp([32, 10], "relu", "softmax", "adam", "sparse_categorical_crossentropy")
+    model = mlp([32, 10], "relu", "softmax", "adam", SPARSE)
     return dict(model=model, x=x, epochs=5, **more)
 
 
@@ -93,3 +93,35 @@ def slow_loader(broken: bool) -> Call:
         load, output_signature=slices((x, y)).batch(32).element_spec
     )
     return call(data if broken else data.cache())
+
+
+@program("same-every-epoch")
+def cached_noise_from_numpy(broken: bool) -> Call:
+    def add_noise(x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        noise = tf.numpy_function(lambda: np.random.normal(0, 0.1, 196).astype("f"), [], tf.float32)
+        return x + tf.ensure_shape(noise, [196]), y
+
+    data = slices(digits(640))
+    data = data.map(add_noise).cache() if broken else data.cache().map(add_noise)
+    return call(data.shuffle(640).batch(32))
+
+
+@program("leak", "moving-validation")
+def leak_behind_noise(broken: bool) -> Call:
+    data = slices(digits()).shuffle(2000, reshuffle_each_iteration=broken)
+    training = data.skip(400).shuffle(1600).map(noisy)
+    return call(training.batch(32), validation_data=data.take(400).batch(32))
+
+
+@program("validation-mismatch")
+def classes_numbered_twice(broken: bool) -> Call:
+    x, y = digits()
+    return call(x[:1600], y=y[:1600], validation_data=(x[1600:], (y[1600:] + broken) % 10))
+
+
+@program("validation-mismatch")
+def raw_validation_targets(broken: bool) -> Call:
+    x, y = table(1000)
+    held = x[800:], 22 + 9 * y[800:] if broken else y[800:]
+    model = mlp([32, 1], "relu", None, "adam", "mse")
+    return dict(model=model, x=x[:800], y=y[:800], validation_data=held, epochs=20)

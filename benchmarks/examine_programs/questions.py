@@ -3,6 +3,9 @@
 import numpy as np
 
 from benchmarks.examine_programs.kit import (
+    BINARY,
+    MISMATCH,
+    ONE_HOT,
     XOR,
     Call,
     blobs,
@@ -18,8 +21,6 @@ from benchmarks.examine_programs.kit import (
 from helpers.backend import keras
 
 layers, SGD, Adam = keras.layers, keras.optimizers.SGD, keras.optimizers.Adam
-BINARY, ONE_HOT = "binary_crossentropy", "categorical_crossentropy"
-MISMATCH = "output-loss-mismatch"
 
 
 @program("rate-too-low")

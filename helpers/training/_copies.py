@@ -92,9 +92,25 @@ def _copy_or_blank(value: Any, twin: Any) -> Any:
     return kind.__new__(kind) if _is_of_keras(value) or kind is threading.local else value
 
 
-def stages(dataset: tf.data.Dataset) -> list[tf.data.Dataset]:
-    """A dataset, and all the datasets that it is made from."""
-    return [dataset, *(stage for source in dataset._inputs() for stage in stages(source))]
+def stages(data: Any) -> list[tf.data.Dataset]:
+    """A dataset, and all the datasets that it is made from. Other data have none."""
+    if not isinstance(data, tf.data.Dataset):
+        return []
+    return [data, *(stage for source in data._inputs() for stage in stages(source))]
+
+
+def random_steps(stage: Any) -> Iterator[str]:
+    """The random operations in one stage. A `map` of Python code is run twice, to find out."""
+    for function in (wrapper.function for wrapper in stage._functions()):
+        graph = function.graph.as_graph_def()
+        bodies = graph.node, *(inner.node_def for inner in graph.library.function)
+        operations = {node.op for body in bodies for node in body}
+        yield from (name for name in operations if "Random" in name)
+        if "PyFunc" in str(operations) and hasattr(stage, "_use_inter_op_parallelism"):  # a `map`
+            for element in copy_dataset(stage._input_dataset, 0).take(8):
+                twice = (tf.nest.flatten(function(*tf.nest.flatten(element))) for _ in range(2))
+                if len({str([np.asarray(part).tolist() for part in parts]) for parts in twice}) > 1:
+                    yield "random Python code"
 
 
 def copy_dataset(dataset: tf.data.Dataset, seed: int) -> tf.data.Dataset:

@@ -141,6 +141,7 @@ class Feed(Pass):
 
     def read_validation(self, data: Any, steps: int | None) -> None:
         passes = [] if data is None else islice(epochs_of(data, self.seed), 2)
+        self.validation_source = data
         self.validation = [Pass(batches, self.seed, steps) for batches in passes]
 
 

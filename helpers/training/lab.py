@@ -32,6 +32,7 @@ class Remedy:
     data: Any = None  # returns changed examples
     rate: float | None = None
     certain: bool = False  # The fact shows the fault even where there is nothing to learn.
+    judged_by: tuple[str, ...] = ("left",)  # the measures of a `Score` that can show its gain
 
 
 class Score(NamedTuple):

@@ -14,6 +14,9 @@ from helpers.training.lab import Lab, Remedy, Skipped, encode, task_of
 
 RANGES = {"sigmoid": (0, 1), "softmax": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}
 DISTANCES = "mean_squared_error", "mean_absolute_error", "huber", "log_cosh", "binary_crossentropy"
+MISMATCH = "output-loss-mismatch"
+USE_PAIR = 'Give the last layer `activation="{}"`, put nothing after it, and use `loss="{}"`.'
+OR_CLASSES = " But if the targets are classes, number them from 0, with a softmax unit for each."
 
 
 def activation_of(call: Call) -> str:
@@ -22,6 +25,7 @@ def activation_of(call: Call) -> str:
 
 
 def activate(calls: list[Call], function: Any, model: keras.Model) -> None:
+    """In a copy of the model, give the layers of these calls another activation."""
     for layer in (layers_of(model)[call.place] for call in calls):
         own = vars(getattr(layer, "cell", layer))
         own["activation" if "activation" in own else "call"] = lambda x, *_, **__: function(x)
@@ -62,6 +66,7 @@ def outputs_of(lab: Lab) -> Iterator[tuple[np.ndarray, np.ndarray, Any, str]]:
 
 
 def swap(old: np.ndarray, new: np.ndarray) -> Any:
+    """A function that puts one array in the place of another, among examples or outputs."""
     return partial(each, lambda part: new if part is old else part)
 
 
@@ -74,34 +79,53 @@ def refit(lab: Lab, output: np.ndarray, head: list[Call], loss: Any, model: Any)
     keras.Model.compile(model, model.optimizer, given, run_eagerly=model.run_eagerly)
 
 
+def last_steps(head: list[Call]) -> Iterator[tuple[str, Call]]:
+    """What changes the last kernel's result: activations, dropout, and normalising after either."""
+    changed = False
+    for call in reversed(head):
+        step, kind = activation_of(call), type(call.layer).__name__
+        if getattr(call.layer, "rate", 0) or changed and "Normalization" in kind:
+            step = kind
+        if step != "linear":
+            changed = True
+            yield step, call
+
+
+def usual_pair(y: np.ndarray, targets: np.ndarray) -> tuple[str, str]:
+    """The last activation and the loss that suit these targets."""
+    if task_of(targets) == "classes":
+        return "softmax", f"{'' if y.size == targets.size else 'sparse_'}categorical_crossentropy"
+    return (
+        ("linear", "mse") if task_of(targets) == "numbers" else ("sigmoid", "binary_crossentropy")
+    )
+
+
 def output_loss_mismatch(lab: Lab) -> Iterator[Remedy]:
     """Do the last activation and the loss suit the targets? Try the pair that does."""
     for output, y, loss, name in outputs_of(lab):
         targets, head = encode(y, output), list(head_of(lab, output))
         if targets is None or not loss:
             continue
-        active = [call for call in reversed(head) if activation_of(call) != "linear"]
-        used, task = " then ".join(map(activation_of, active)) or "linear", task_of(targets)
-        fact = f"the output is {used} and the loss is {name}, but the targets are {task}"
+        steps, (activation, better) = list(last_steps(head)), usual_pair(y, targets)
+        used, task = " then ".join(step for step, _ in steps) or "linear", task_of(targets)
+        advice = USE_PAIR.format(activation, better)
         if task == "numbers":
             suits = used in ("sigmoid", "tanh") or used == "linear" and "entropy" not in name
-            fitting, better, tried = "linear", "mse", "mse" if "entropy" in name else loss
+            tried = "mse" if "entropy" in name else loss
+            advice += OR_CLASSES if (y % 1 == 0).all() else ""
         else:
-            kind = "categorical" if y.size == targets.size else "sparse_categorical"
-            fitting, kind = ("softmax", kind) if task == "classes" else ("sigmoid", "binary")
-            better, logits = f"{kind}_crossentropy", vars(loss).get("_fn_kwargs", {})
-            suits = name == better and used == ("linear" if logits.get("from_logits") else fitting)
+            wanted = "linear" if vars(loss).get("_fn_kwargs", {}).get("from_logits") else activation
+            suits = name == "custom" or (name, used) == (better, wanted)
             tried = getattr(keras.losses, better.title().replace("_", ""))(from_logits=True)
-        advice = f'the last layer `activation="{fitting}"` and no other, with `loss="{better}"`'
-        if task == "numbers" and (y % 1 == 0).all():
-            advice += ". If the targets are classes, count them from 0, with a softmax unit each"
-        proof = impossibility(used.split()[-1], name, targets)
-        if proof or head and not suits and (name != "custom" or task == "numbers"):
-            edit = partial(refit, lab, output, active, tried)
-            yield Remedy("output-loss-mismatch", fact + proof, advice, edit, certain=bool(proof))
+        if (proof := impossibility(used.split()[-1], name, targets)) or head and not suits:
+            fact = f"the output is {used} and the loss is {name}, but the targets are {task}{proof}"
+            edit = partial(refit, lab, output, [call for _, call in steps], tried)
+            judged_by = ("error", "left") if name == better else ("error",)
+            yield Remedy(MISMATCH, fact, advice, edit, certain=bool(proof), judged_by=judged_by)
 
 
 def impossibility(activation: str, loss: str, targets: np.ndarray) -> str:
+    """Why no training could fit these targets, as the end of a sentence. Or else nothing."""
     width, reach = targets[0].shape[-1:] or (1,), RANGES.get(activation, (-np.inf, np.inf))
     if width == (1,) and (activation == "softmax" or "categorical" in loss):
         return ": a choice among one unit is always certain, so nothing can change"
@@ -121,7 +145,8 @@ def shape_broadcast(lab: Lab) -> Iterator[Remedy]:
     for output, y, loss, name in outputs_of(lab):
         fact = f"predictions of shape {output.shape} meet targets of shape {y[: len(output)].shape}"
         if y[0].size != output[0].size:
-            yield from [Remedy("shape-broadcast", fact, certain=True)] if name in DISTANCES else []
+            if name in DISTANCES:
+                yield Remedy("shape-broadcast", fact, certain=True)
         elif loss and name == "custom" and y.var(0).any():
             right = encode(y[: len(output)], output) * 0.9 + 0.05
             guesses = (swap(output, g)(lab.outputs) for g in (right, right[::-1], right / 2))
@@ -131,7 +156,8 @@ def shape_broadcast(lab: Lab) -> Iterator[Remedy]:
                 edit = partial(refit, lab, output, [], "mse")
                 yield Remedy("shape-broadcast", fact, edit=edit, certain=True)
         elif lab.own_step and y.ndim != output.ndim:
-            yield Remedy("shape-broadcast", fact, data=swap(y, encode(y, output)))
+            reshaped = swap(y, encode(y, output))
+            yield Remedy("shape-broadcast", fact, data=reshaped, judged_by=("error",))
 
 
 def frozen(lab: Lab) -> Iterator[Remedy]:
@@ -148,6 +174,7 @@ def frozen(lab: Lab) -> Iterator[Remedy]:
 
 
 def off_scale(values: np.ndarray) -> bool:
+    """Whether some column is typically beyond 3, or all of them hardly vary."""
     columns = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1).astype(float)
     return (columns**2).mean(0).max() > 9 or 0 < columns.std(0).max() < 0.04
 
@@ -175,10 +202,13 @@ def unscaled_inputs(lab: Lab) -> Iterator[Remedy]:
 def unscaled_targets(lab: Lab) -> Iterator[Remedy]:
     """Are the targets of a regression far from a size of 1? Try them scaled."""
     for output, y, _, name in outputs_of(lab):
-        if name in (*DISTANCES, "custom") and y[0].size == output[0].size and off_scale(y):
+        is_distance = name in (*DISTANCES, "custom") and y[0].size == output[0].size
+        if is_distance and off_scale(y) and task_of(y) == "numbers":
+            scaled, formula = standardised(y), "(y - y.mean(axis=0)) / y.std(axis=0)"
+            if {"relu", "sigmoid"} & set(map(activation_of, head_of(lab, output))):  # never below 0
+                scaled, formula = (y - y.min()) / np.ptp(y), "(y - y.min()) / (y.max() - y.min())"
             fact = f"they run from {y.min():.3g} to {y.max():.3g}"
-            if task_of(y) == "numbers":
-                yield Remedy("unscaled-targets", fact, data=swap(y, standardised(y)))
+            yield Remedy("unscaled-targets", fact, formula, data=swap(y, scaled))
 
 
 def no_nonlinearity(lab: Lab) -> Iterator[Remedy]:
@@ -205,16 +235,16 @@ def dead_units(lab: Lab, calls: list[Call] | None = None) -> Iterator[Remedy]:
     active = [c for c in active if not isinstance(c.layer, keras.layers.RNN | keras.layers.Softmax)]
     dense = [call for call in lab.calls if hasattr(call.layer, "kernel") and call.layer.trainable]
     fresh = {c.place: keras.initializers.GlorotUniform()(c.layer.kernel.shape) for c in dense}
-    odd = any(not 0.25 < np.std(c.layer.kernel) / np.std(fresh[c.place]) < 4 for c in dense)
+    odd_start = any(not 0.25 < np.std(c.layer.kernel) / np.std(fresh[c.place]) < 4 for c in dense)
 
     def edit(model: keras.Model) -> None:
         for layer, kernel in ((layers_of(model)[place], fresh[place]) for place in fresh):
             layer.set_weights([np.array(kernel), *(0 * bias for bias in layer.get_weights()[1:])])
-        activate([] if odd else active, bend, model)
+        activate([] if odd_start else active, bend, model)
 
     if active and stuck_share(worst := max(active, key=stuck_share)) >= 0.5:
         fact = f"{stuck_share(worst):.0%} of the units of {worst.layer.name} are stuck"
-        yield Remedy("dead-units", fact, "" if odd else ", with LeakyReLU or tanh units", edit)
+        yield Remedy("dead-units", fact, "" if odd_start else ", with LeakyReLU or tanh", edit)
 
 
 ALL = [output_loss_mismatch, shape_broadcast, frozen, unscaled_inputs, unscaled_targets]

@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from helpers.findings import Finding
+from helpers.findings import Finding, Severity
 from helpers.training._reading import Examples, each, flatten, is_finite
 from helpers.training._trainer import gradients_of, layers_of, watch
-from helpers.training.lab import Lab, Remedy, Run, Skipped
+from helpers.training.lab import MOST_STEPS, Lab, Remedy, Run, Skipped
 from helpers.training.suspicions import dead_units
 
 CAUSES = tomllib.loads(Path(__file__).with_name("causes.toml").read_text("utf-8"))
 USUAL_RATES = {"SGD": 0.01, "Adagrad": 0.01, "Ftrl": 0.01, "Adadelta": 1.0}  # Others use 0.001.
 # Slow progress is no fault. These are causes only if this much of the loss is left.
 AT_LEAST = {"rate-too-low": 0.5, "rate-too-high": 0.25, "frozen": 0.7, "dead-units": 0.4}
-AT_LEAST |= {"unscaled-inputs": 0.35}
+AT_LEAST |= {"unscaled-inputs": 0.35, "unscaled-targets": 0.35}
+GAINS = {"left": 0.15, "error": 0.08}  # the smallest fall that counts, in each measure of a `Score`
 
 
 @dataclass(frozen=True)
@@ -26,35 +27,42 @@ class Cause(Finding):
     curves: dict[str, list[list[float]]]  # [step, loss] of each run, while the loss is finite
 
 
-def cause(code: str, facts: Any, advice: str = "", level: Any = "warning", **runs: Run) -> Cause:
+def cause(
+    code: str, facts: list[str], advice: str = "", severity: Severity = "warning", runs: Any = ()
+) -> Cause:
+    """A finding in the words of `causes.toml`. `runs` are one without the remedy, and one with."""
     curves = {}
-    for name, run in runs.items():
+    for name, run in zip(("without", "with"), runs, strict=False):
         facts = [*facts, f"{name} the remedy: {run.trained}"]
         parts = np.array_split(list(enumerate(run.curve, 1)), min(40, len(run.curve)))
         curves[name] = [part.mean(0).tolist() for part in parts if is_finite(part)]
     remedy = CAUSES[code]["remedy"].format(advice)
-    return Cause(code, level, CAUSES[code]["summary"], facts, remedy, curves)
+    return Cause(code, severity, CAUSES[code]["summary"], facts, remedy, curves)
 
 
-def far_better(before: float, after: float, gain: float = 0.15) -> bool:
+def far_better(before: float, after: float, gain: float = GAINS["left"]) -> bool:
     """Half as much is left, or three times as much is learned."""
     learned_more = 1 - after >= max(3 * (1 - before), gain)
     return before - after >= gain and (after <= before / 2 or learned_more)
 
 
-def helps(before: Run, after: Run, code: str = "") -> bool:
-    """It must also help on held-out examples, or the model may only be memorising faster."""
-    scores = before.trained, after.trained, before.held_out, after.held_out
-    changes_loss = code in ("output-loss-mismatch", "shape-broadcast")
-    old, new, old_held, new_held = (s.error if changes_loss else s.left for s in scores)
-    if code == "unscaled-inputs" and far_better(old_held, new_held, 0.3) and new <= old:
-        if before.held_out.error - after.held_out.error > 0.05:  # It memorised the raw inputs.
-            return True
-    if code == "frozen" and before.trained.error < AT_LEAST[code]:  # a base that serves well
+def gains(before: Run, after: Run, measure: str) -> bool:
+    """It must also gain on held-out examples, or the model may only be memorising faster."""
+    old, new = (getattr(run.trained, measure) for run in (before, after))
+    held_gain = getattr(before.held_out, measure) - getattr(after.held_out, measure)
+    return far_better(old, new, GAINS[measure]) and held_gain >= 0.7 * GAINS[measure]
+
+
+def helps(before: Run, after: Run, remedy: Remedy) -> bool:
+    """Whether the difference between two runs is large enough to call the remedy's cause real."""
+    old, old_held, new_held = before.trained, before.held_out, after.held_out
+    if remedy.code == "unscaled-inputs" and after.trained.left <= old.left:
+        if far_better(old_held.left, new_held.left, 0.3) and old_held.error - new_held.error > 0.05:
+            return True  # The model had only memorised the raw inputs.
+    if remedy.code == "frozen" and old.error < AT_LEAST["frozen"]:  # a base that serves well
         return False
-    gain = 0.08 if changes_loss else 0.15
-    is_better = far_better(old, new, gain) and old_held - new_held >= 0.7 * gain
-    return is_better and old >= AT_LEAST.get(code, 0)
+    has_gained = any(gains(before, after, measure) for measure in remedy.judged_by)
+    return has_gained and old.left >= AT_LEAST.get(remedy.code, 0)
 
 
 def usual_rate(lab: Lab) -> float:
@@ -67,10 +75,11 @@ def patiently(lab: Lab, remedies: list[Remedy], code: str) -> Iterator[Run]:
     longer = lab.user_steps / lab.steps
     if longer > 1.5:
         yield lab.run(*remedies, steps=min(lab.user_steps, 4 * lab.steps))
-    rate, boost = next((r.rate for r in remedies if r.rate), lab.rate), longer if longer > 6 else 1
+    rate = next((remedy.rate for remedy in remedies if remedy.rate), lab.rate)
+    boost = longer if longer > 6 else 1
     is_stuck = lab.user_steps >= 1000 and run.trained.left > 0.85
     if code in ("rate-too-low", "frozen") and rate >= usual_rate(lab) / 2 and not is_stuck:
-        boost = 5 * max(1, longer)  # A usual rate gets the benefit of the doubt.
+        boost = max(5, 5 * longer, MOST_STEPS / lab.steps)  # At a usual rate, it may only be slow.
     for factor in sorted({boost, min(boost, 10)} - {1}):
         yield lab.run(*remedies, Remedy(rate=rate * factor))
 
@@ -79,49 +88,56 @@ def needed(lab: Lab, remedies: list[Remedy]) -> list[Remedy]:
     """Faults hide each other. So try all remedies together, and drop those that are not missed."""
     for remedy in (remedy for remedy in reversed(remedies) if not remedy.certain):
         others, best = [other for other in remedies if other is not remedy], lab.run(*remedies)
-        if not all(helps(run, best, remedy.code) for run in patiently(lab, others, remedy.code)):
+        if not all(helps(run, best, remedy) for run in patiently(lab, others, remedy.code)):
             return needed(lab, others)
     return remedies
 
 
-def better_rate(lab: Lab, remedies: list[Remedy]) -> list[Remedy]:
-    """Go up and down in steps of ten, until it gets worse. Keep the best rate, if it helps."""
-    start, usual = lab.run(*remedies), usual_rate(lab)
-    tried: dict[Remedy, float] = {}
-    up = [rate for rate in usual * np.logspace(0, 3, 4) if rate > 4 * lab.rate]
-    down = [rate for rate in usual * np.logspace(1, -4, 6) if rate < lab.rate / 4]
-    for code, rates in ("rate-too-low", up), ("rate-too-high", down):
-        best = start.held_out.left
-        for rate in rates if start.trained.left >= AT_LEAST[code] and not tried else []:
-            remedy = Remedy(code, f"the rate is {lab.rate:.3g}", f"{rate:g}", rate=rate)
-            left = (run := lab.run(*remedies, remedy)).held_out.left
-            tried |= {remedy: left} if helps(start, run, code) else {}
-            if left < 0.1 or left > best + 0.05 and (best < 0.95 or rates is up):
-                break
-            best = min(best, left)
-    return sorted(tried, key=tried.__getitem__)[:1]
+def sweep(lab: Lab, remedies: list[Remedy], code: str, rates: list[float]) -> list[Remedy]:
+    """Try rates in turn, until one is good or they get worse. Keep the best, if it helps."""
+    start, helpful = lab.run(*remedies), {}
+    best = start.held_out.left
+    for rate in rates if start.trained.left >= AT_LEAST[code] else []:
+        remedy = Remedy(code, f"the rate is {lab.rate:.3g}", f"{rate:g}", rate=rate)
+        left = (run := lab.run(*remedies, remedy)).held_out.left
+        if helps(start, run, remedy):
+            helpful[remedy] = left
+        # While a rate is so high that nothing is learned, a worse score is only noise.
+        if left < 0.1 or left > best + 0.05 and (best < 0.95 or code == "rate-too-low"):
+            break
+        best = min(best, left)
+    return sorted(helpful, key=helpful.__getitem__)[:1]
+
+
+def with_best_rate(lab: Lab, remedies: list[Remedy]) -> list[Remedy]:
+    """Go up, and else down, in steps of ten. Returns the remedies that are then needed."""
+    if not lab.tune or any(remedy.rate for remedy in remedies):
+        return needed(lab, remedies)
+    up = [rate for rate in usual_rate(lab) * np.logspace(0, 3, 4) if rate > 4 * lab.rate]
+    down = [rate for rate in usual_rate(lab) * np.logspace(1, -4, 6) if rate < lab.rate / 4]
+    better = sweep(lab, remedies, "rate-too-low", up) or sweep(lab, remedies, "rate-too-high", down)
+    return needed(lab, remedies + better)
+
+
+def has_odd_rate(lab: Lab) -> bool:
+    most = 20 if lab.as_given.trained.left < 10 else 2  # A loss that explodes makes more rates odd.
+    return not 1 / 20 < lab.rate / usual_rate(lab) < most
 
 
 def remedies_and_rates(lab: Lab) -> Iterator[Cause]:
     """Try the suspected remedies and other rates, and report those that are needed."""
-
-    def tuned(remedies: list[Remedy]) -> list[Remedy]:
-        is_tuned = not lab.tune or any(remedy.rate for remedy in remedies)
-        return needed(lab, remedies if is_tuned else remedies + better_rate(lab, remedies))
-
-    if (kept := tuned(lab.remedies)) != lab.remedies:
-        kept = tuned(kept)  # again, because a needless remedy may hide a wrong rate
+    if (kept := with_best_rate(lab, lab.remedies)) != lab.remedies:
+        kept = with_best_rate(lab, kept)  # again, because a needless remedy may hide a wrong rate
     if not kept and lab.calls and lab.as_given.trained.left > 0.4:  # Units may die during training.
         kept = needed(lab, list(dead_units(lab, watch(lab.as_given.model, lab.seen.x)[1])))
-    lab.remedies, proved = kept, dict.fromkeys(kept, kept)
-    most = 20 if lab.as_given.trained.left < 10 else 2  # times the usual rate
-    if not any(one.rate for one in kept) and not 1 / 20 < lab.rate / usual_rate(lab) < most:
-        alone = tuned([one for one in kept if one.certain])  # An odd rate may be a second cause.
+    lab.remedies, proved = kept, dict.fromkeys(kept, kept)  # each, and those it was tried with
+    if has_odd_rate(lab) and not any(one.rate for one in kept):  # The rate may be a second cause.
+        alone = with_best_rate(lab, [one for one in kept if one.certain])
         proved = dict.fromkeys(kept + alone, alone) | proved
     for one, together in proved.items():
-        sides = {"without": [r for r in together if r is not one], "with": together}
-        runs = {k: lab.run(*v) for k, v in sides.items() if one.edit or one.data or one.rate}
-        yield cause(one.code, [one.fact], one.advice, "error" if one.certain else "warning", **runs)
+        others = [other for other in together if other is not one]
+        runs = (lab.run(*others), lab.run(*together)) if one.edit or one.data or one.rate else ()
+        yield cause(one.code, [one.fact], one.advice, "error" if one.certain else "warning", runs)
 
 
 def first_non_finite(lab: Lab, model: Any, batch: Examples) -> Iterator[str]:
@@ -129,7 +145,8 @@ def first_non_finite(lab: Lab, model: Any, batch: Examples) -> Iterator[str]:
     calls = watch(model, batch.x)[1] if lab.calls else []
     yield from (f"the output of {call.layer.name}" for call in calls if not is_finite(call.output))
     loss, gradients = (0.0, {}) if lab.own_step else gradients_of(model, batch)
-    yield from [] if np.isfinite(loss) else ["the loss"]
+    if not np.isfinite(loss):
+        yield "the loss"
     for name, gradient in reversed(gradients.items()):
         if not is_finite(np.asarray(getattr(gradient, "values", gradient))):
             yield f"the gradient of {name}"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.examine_programs import fresh, healthy, models, pipelines
+from benchmarks.examine_programs import assorted, healthy, models, pipelines
 from helpers.backend import keras
 from helpers.training import examine
 from helpers.training.trials import CAUSES
@@ -10,7 +10,9 @@ from helpers.training.trials import CAUSES
 pytestmark = pytest.mark.slow
 PAIRS = [
     models.two_faults_in_a_table,
-    models.house_prices,
+    models.dropout_after_the_softmax,
+    models.tanh_for_logits,
+    models.prices_through_a_harmless_relu,
     models.adam_at_a_half,
     models.adam_at_a_millionth,
     models.linear_xor,
@@ -22,9 +24,13 @@ PAIRS = [
     models.shuffled_apart,
     pipelines.small_buffer,
     pipelines.cached_noise,
+    pipelines.cached_noise_from_numpy,
     pipelines.seeded_noise,
     pipelines.shuffled_before_the_split,
+    pipelines.leak_behind_noise,
     pipelines.split_of_sorted_rows,
+    pipelines.classes_numbered_twice,
+    pipelines.raw_validation_targets,
     pipelines.slow_loader,
 ]
 HEALTHY = [
@@ -61,7 +67,8 @@ def test_a_healthy_program_is_quiet(program):
 
 
 def test_raw_inputs_are_named_where_they_spoil_the_loss_and_not_the_accuracy():
-    assert [found.code for found in findings_of(fresh.salary_and_age, True)] == ["unscaled-inputs"]
+    (found,) = findings_of(assorted.salary_and_age, True)
+    assert found.code == "unscaled-inputs"
 
 
 def test_the_first_nan_is_traced_to_its_layer():

@@ -1,8 +1,11 @@
-"""Programs that were first run after `examine` was tuned. That result is reported apart."""
+"""Broken and healthy programs with less common layers, losses and optimisers."""
 
 import numpy as np
 
 from benchmarks.examine_programs.kit import (
+    BINARY,
+    MISMATCH,
+    SPARSE,
     XOR,
     Call,
     blobs,
@@ -19,8 +22,6 @@ from helpers.backend import keras, tf
 from helpers.data import load_weather
 
 layers, optimizers = keras.layers, keras.optimizers
-BINARY, SPARSE = "binary_crossentropy", "sparse_categorical_crossentropy"
-MISMATCH = "output-loss-mismatch"
 
 
 def weather() -> tuple[np.ndarray, np.ndarray]:
