@@ -29,7 +29,7 @@ WITHOUT_TFF = (
 )
 DETAILS = "<details><summary>{}</summary>\n\n{}\n\n</details>"
 FOLDED_TEXT = "<b>Read on</b> once you have made your prediction and run the code above"
-FOLDED_CODE = "# Predict first, then run this cell. It is folded because its code gives the answer."
+FOLDED_CODE = "# Folded, because its code gives an answer. Make any prediction first, then run it."
 PATIENT_TAGS = {"complaint", "case", "patient", "diagnosis"}  # cells that differ between patients
 HEADING = re.compile(r"(^```.*?^```)|^#+ ([^\n]*)", re.M | re.S)  # or a fence, to be left alone
 LINK = re.compile(r"(?<!!)\[([^][]+)\]\((?:\.\./)?([\w/]+)\.(md|ipynb)(#[\w-]+)?\)")
@@ -136,20 +136,13 @@ def learner_copy(
     notebook, part = unrun(lesson, tff), on_call_lessons().get(str(lesson))
     if patient := deal(part, seed) if part else None:
         write_patient(notebook, patient)
-    solvable = {
-        exercise_name(c.source)
-        for c in notebook.cells
-        if c.cell_type == "code" and not has_tag(c, "diagnosis")
-    }
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.source = without_solution(cell.source)
-            if (
-                offer_solutions
-                and (found := CHECK.fullmatch(cell.source))
-                and found["name"] in solvable
-            ):
-                cell.source += f"  # Stuck? {cell.source[:-1]}, solution=True)"
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    solvable = {exercise_name(cell.source) for cell in code if not has_tag(cell, "diagnosis")}
+    for cell in code:
+        cell.source = without_solution(cell.source)
+        checked = CHECK.fullmatch(cell.source)
+        if offer_solutions and checked and checked["name"] in solvable:
+            cell.source += f"  # Stuck? {cell.source[:-1]}, solution=True)"
     if not offer_solutions:
         notebook.cells = [cell for cell in notebook.cells if not has_tag(cell, "about-solutions")]
     Manifest(

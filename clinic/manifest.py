@@ -45,7 +45,10 @@ class Manifest:
     def from_metadata(cls, stored: dict[str, Any]) -> "Manifest":
         if stored["format"] != FORMAT:
             raise ValueError("it was made by a newer version of the course")
-        held = stored.get("patient")
+        patient = None
+        if held := stored.get("patient"):
+            faults = tuple(map(str, held["fault_names"]))
+            patient = Patient(str(held["part"]), int(held["seed"]), faults)
         return cls(
             lesson=str(stored["lesson"]),
             edition=str(stored["edition"]),
@@ -54,11 +57,7 @@ class Manifest:
             solutions=bool(stored["solutions"]),
             worked=bool(stored["worked"]),
             seed=None if stored.get("seed") is None else int(stored["seed"]),
-            patient=Patient(
-                str(held["part"]), int(held["seed"]), tuple(map(str, held["fault_names"]))
-            )
-            if held
-            else None,
+            patient=patient,
             student={str(key): str(value) for key, value in stored.get("student", {}).items()},
         )
 

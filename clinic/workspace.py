@@ -59,9 +59,7 @@ def init(args: argparse.Namespace) -> int:
     _write_missing(folder, copies := copies_in(folder), args.tff)
     if old := [path.stem for path, copy in copies.items() if is_out_of_date(copy)]:
         print(f"Out of date: {', '.join(old)}.")
-        print(
-            f'To update them and keep all that you wrote, run: clinic update "{folder}"', flush=True
-        )
+        print(f'To update them and keep all your work, run: clinic update "{folder}"', flush=True)
     return 0
 
 
@@ -78,9 +76,8 @@ def _update_file(path: Path, copy: Copy) -> str:
     kept.parent.mkdir(exist_ok=True)
     write_atomically(kept, path.read_bytes())
     write_notebook(path, new.notebook)
-    said = (
-        f"{path.name}: cells of yours that were kept: {sum(map(new.touched, new.notebook.cells))}."
-    )
+    yours = sum(map(new.touched, new.notebook.cells))
+    said = f"{path.name}: cells of yours that were kept: {yours}."
     if doubled := sum(NEW_VERSION in cell.source for cell in new.notebook.cells):
         said += f' The course changed {doubled} of them too: look for "new version".'
     return f"{said} The old file is now earlier/{kept.name}."

@@ -21,9 +21,8 @@ def is_out_of_date(copy: Copy) -> bool:
     lesson = copy.manifest.lesson
     # A notebook of the learner's own may answer an exercise, but has few of the lesson's cells.
     is_a_copy = sum(cell.id in copy.manifest.cells for cell in copy.notebook.cells) > 1
-    return (
-        is_a_copy and lesson in lesson_names() and copy.manifest.edition != lessons.edition(lesson)
-    )
+    is_known = is_a_copy and lesson in lesson_names()
+    return is_known and copy.manifest.edition != lessons.edition(lesson)
 
 
 def _patient_section(cells: list[NotebookNode]) -> slice:

@@ -17,9 +17,7 @@ from clinic.exercises.calls import Failure
 from clinic.exercises.results import Result
 from clinic.parts import all_parts, lesson_names
 
-CPU_SECONDS = (
-    30  # that `check` allows before it suspects an endless loop; a patient gets four times
-)
+CPU_SECONDS = 30  # before `check` suspects an endless loop; a patient gets four times as long
 STANDING_IN = "Until yours passes, `{}` is the course's solution from here on."
 RUN_THE_CELLS_ABOVE = (
     "It needs `{}` from a cell above, which has not run since the kernel started. Click here, "
@@ -122,7 +120,7 @@ def time_limit(seconds: float) -> Iterator[None]:
             if min(time.process_time() - cpu, time.monotonic() - clock) > seconds:
                 # A signal would not do: a job in the background ignores Ctrl-C.
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(caller, ctypes.py_object(_OutOfTime))
-                return
+                done.wait(1)  # Then again, because a finaliser or a bare `except` can swallow it.
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -171,12 +169,8 @@ def check(answer: Answer, solution: bool = False, use: bool = False) -> Result:
     result = verdict(chosen, answer, namespace, use)
     missing = re.search(r"name '(\w+)' is not defined", result.message)
     if missing and missing[1] in solutions.names_above(chosen.lesson, chosen.name):
-        result = Result(
-            chosen.name,
-            "not checked",
-            RUN_THE_CELLS_ABOVE.format(missing[1]),
-            footnote=result.footnote,
-        )
+        advice = RUN_THE_CELLS_ABOVE.format(missing[1])
+        result = replace(result, status="not checked", message=advice, details={})
     result.show()
     return result
 

@@ -64,9 +64,8 @@ def names_above(lesson: str, name: str) -> set[str]:
 
 def worked_solution(lesson: str, name: str) -> str:
     cells = solution_cells(lesson)
-    if any(
-        f"def {name}(" in c for tag in ("patient", "diagnosis") for c in code_cells(lesson, tag)
-    ):
+    of_patient = code_cells(lesson, "patient") + code_cells(lesson, "diagnosis")
+    if any(f"def {name}(" in source for source in of_patient):
         raise ValueError("Each patient is different, so none has a worked solution: case.hint()")
     if name not in cells:
         raise ValueError(f"The course has no worked solution for `{name}`.")

@@ -132,7 +132,7 @@ def test_a_learner_works_saves_and_comes_back(browser, tmp_path):
         open_notebook(page, address._replace(path=f"/lab/tree/{SECOND}"))
         expect(notebook.locator("summary")).to_be_visible()
         expect(
-            notebook.locator(".jp-Placeholder-content", has_text="Predict first")
+            notebook.locator(".jp-Placeholder-content", has_text="Folded, because")
         ).to_be_visible()
         assert "42" not in notebook.inner_text()
         for name in "imports", "slider", "state":

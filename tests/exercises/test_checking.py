@@ -1,3 +1,4 @@
+import contextlib
 import signal
 import time
 from dataclasses import replace
@@ -35,8 +36,11 @@ def test_an_error_is_shown_with_its_line():
     assert result.details["at"] == "return labels[99]"
 
 
-def test_an_endless_loop_is_stopped(monkeypatch):
+def test_an_endless_loop_is_stopped_even_if_it_swallows_the_first_try(monkeypatch):
     def majority_share(labels):
+        with contextlib.suppress(BaseException):
+            while True:
+                pass
         while True:
             pass
 

@@ -27,18 +27,15 @@ def read_weights(answer: Answer) -> None:
             expected[name], rest = rest[:size].reshape(shape), rest[size:]
             restarted[name] = values[:size].reshape(shape)
         by_columns = {k: v.ravel().reshape(v.shape, order="F") for k, v in expected.items()}
+        flat = {name: array.ravel() for name, array in expected.items()}
+        mistakes = {
+            "Every array starts at the top of the file. Move on after each one.": restarted,
+            "The numbers are right, but flat. Give each array its shape.": flat,
+            "The last axis varies fastest, as in NumPy's default order.": by_columns,
+            "Return a dictionary, keyed by name.": list(expected.values()),
+        }
         read = call(answer, manifest=manifest, data=values.tobytes())
-        read.expect(
-            expected,
-            mistakes={
-                "Every array starts at the top of the file. Move on after each one.": restarted,
-                "The numbers are right, but flat. Give each array its shape.": {
-                    name: array.ravel() for name, array in expected.items()
-                },
-                "The last axis varies fastest, as in NumPy's default order.": by_columns,
-                "Return a dictionary, keyed by name.": list(expected.values()),
-            },
-        )
+        read.expect(expected, mistakes)
         kinds = {type(array) for array in read.result.values()}
         read.require(kinds == {np.ndarray}, "The numbers are right. Make each a NumPy array.")
 
@@ -87,9 +84,7 @@ def tidy(answer: Answer) -> None:
         elif set(memory) - kept and returns is None:
             problem = "It leaks when the function raises an error. Clean up in a `finally`."
         elif set(memory) - kept:
-            problem = (
-                "A new tensor is still there. Delete it from the `memory` that you were given."
-            )
+            problem = "A new tensor is still there. Delete it from the `memory` that was passed in."
         if problem:
             raise Failure(problem, input=story, expected=str(sorted(kept)), got=str(sorted(memory)))
         if returns is None and result is not ZeroDivisionError:
@@ -114,12 +109,10 @@ def leak_rate(answer: Answer) -> None:
         settled = np.array(readings[warm_up:], float)
         slope, whole = (np.polyfit(range(len(r)), r, 1)[0] for r in (settled, readings))
         steps = np.diff(settled)
-        call(answer, readings=readings, warm_up=warm_up).expect(
-            float(np.round(slope, 9)),
-            mistakes={
-                "That is the total growth. Return the growth for one game.": np.ptp(settled),
-                "That counts the warm-up as a leak. Leave those readings out.": whole,
-                "Memory grows in large blocks, so most steps are 0. Fit a line.": np.median(steps),
-                "That uses only the first and last readings. Fit a line to them all.": steps.mean(),
-            },
-        )
+        mistakes = {
+            "That is the total growth. Return the growth for one game.": np.ptp(settled),
+            "That counts the warm-up as a leak. Leave those readings out.": whole,
+            "Memory grows in large blocks, so most steps are 0. Fit a line.": np.median(steps),
+            "That uses only the first and last readings. Fit a line to them all.": steps.mean(),
+        }
+        call(answer, readings=readings, warm_up=warm_up).expect(float(np.round(slope, 9)), mistakes)

@@ -22,22 +22,16 @@ def owners_table() -> pd.DataFrame:
 def error_per_example(answer: Answer) -> None:
     for predicted, y in [([2.0, 0.0], [1.0, 3.0]), ([5.0], [7.5]), ([1, 4, -2.0], [1, 2, 2.0])]:
         column, targets = np.array(predicted)[:, None], np.array(y)
-        off = column[:, 0] - targets
-        call(answer, predicted=column, y=targets).expect(
-            abs(off),
-            mistakes={
-                "Shapes [n, 1] and [n] broadcast to [n, n]. Drop the last axis.": abs(
-                    column - targets
-                ),
-                "Each prediction met every target: the shapes broadcast.": abs(
-                    column - targets
-                ).mean(1),
-                "That is a column [n, 1]. Return the shape [n].": abs(off)[:, None],
-                "That is one mean. Keep an error for each example.": abs(off).mean(),
-                "Errors of opposite signs would cancel. Take the absolute value.": off,
-                "Those are squared errors. Take the absolute value.": off**2,
-            },
-        )
+        off, all_pairs = column[:, 0] - targets, abs(column - targets)
+        mistakes = {
+            "Shapes [n, 1] and [n] broadcast to [n, n]. Drop the last axis.": all_pairs,
+            "Each prediction met every target: the shapes broadcast.": all_pairs.mean(1),
+            "That is a column [n, 1]. Return the shape [n].": abs(off)[:, None],
+            "That is one mean. Keep an error for each example.": abs(off).mean(),
+            "Errors of opposite signs would cancel. Take the absolute value.": off,
+            "Those are squared errors. Take the absolute value.": off**2,
+        }
+        call(answer, predicted=column, y=targets).expect(abs(off), mistakes)
 
 
 @exercise(LESSON)
@@ -48,11 +42,10 @@ def rank_groups(answer: Answer) -> None:
             [*scores.sort_values(ascending=False).items()]
             for scores in (grouped.mean(), grouped.sum(), grouped.max())
         )
-        call(answer, errors=np.array(errors, float), groups=np.array([*groups])).expect(
-            mean,
-            mistakes={
-                "A sum makes every large group look bad. Take the mean.": total,
-                "One bad example decides a maximum. Take the mean.": most,
-                "Put the worst group first.": mean[::-1],
-            },
-        )
+        mistakes = {
+            "A sum makes every large group look bad. Take the mean.": total,
+            "One bad example decides a maximum. Take the mean.": most,
+            "Put the worst group first.": mean[::-1],
+        }
+        outcome = call(answer, errors=np.array(errors, float), groups=np.array([*groups]))
+        outcome.expect(mean, mistakes)

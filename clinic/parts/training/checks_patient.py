@@ -75,9 +75,8 @@ def _learning(model: Any, fed: Fed, sound: Data) -> str:
 def judge(answer: Answer, plant: Plant) -> Symptoms:
     sound = deliveries(Random(1), count=30)
     data, _ = plant({name: column.copy() for name, column in sound.items()}, Random(2))
-    intact = (data["images"] == sound["images"]).all(axis=(1, 2)) & (
-        data["labels"] == sound["labels"]
-    )
+    intact = (data["images"] == sound["images"]).all(axis=(1, 2))
+    intact &= data["labels"] == sound["labels"]
     result = answer(data)
     if not (isinstance(result, tuple) and len(result) == 3):
         raise Failure("Return the compiled model, the training dataset and the validation dataset.")
@@ -91,9 +90,8 @@ def judge(answer: Answer, plant: Plant) -> Symptoms:
     unused = (intact & ~seen).sum()
     classes = np.mean([len(set(batch)) for batch in first.batches])
     repeated = len({x.tobytes() for x in first.images} & {x.tobytes() for x in second.images})
-    apart = max(abs(first.paper - held.paper), abs(first.ink - held.ink)) / (
-        first.ink - first.paper
-    )
+    contrast = first.ink - first.paper
+    apart = max(abs(first.paper - held.paper), abs(first.ink - held.ink)) / contrast
     found = {
         SOUND: (unsound, f"{unsound} of the examples fed are not a clear digit with its label."),
         COMPLETE: (unused > 10, f"{unused} sound examples are missing from their dataset."),

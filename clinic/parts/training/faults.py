@@ -5,10 +5,9 @@ import numpy as np
 from clinic.parts.training import checks_patient as judging
 from clinic.parts.training.checks_patient import Data, is_new
 from clinic.patients import Fault, Pipeline, patient_checks
-from clinic.patients.dealing import Measurement, Random
+from clinic.patients.dealing import Measurement, Plant, Random
 
-OTHER_TEAM = "Another team's model reads digits well, but does worse on our training examples."
-BY_DELIVERY = "Score a simple classifier, such as the nearest class mean, on each delivery."
+DRAW_THE_WORST = "Draw some examples of the worst deliveries, each under its label."
 FED = "Take two epochs of batches from each dataset, just as `fit` would get them. "
 
 
@@ -45,45 +44,36 @@ def scan_again(data: Data, rng: Random) -> tuple[Data, Measurement]:
         copies = rows[data["labels"][rows] == label]
         older = rng.permutation(np.flatnonzero(~is_new(data) & (data["labels"] == label)))
         scans = data["images"][older[: len(copies)]]
-        data["images"][copies] = np.clip(
-            scans + (scans > 0) * rng.randint(-3, 4, scans.shape), 0, 255
-        )
+        noise = (scans > 0) * rng.randint(-3, 4, scans.shape)
+        data["images"][copies] = np.clip(scans + noise, 0, 255)
     return data, measured
 
 
+def _in_some_deliveries(name: str, plant: Plant, sharper: str, cause: str) -> Fault:
+    """All these faults have one complaint and one first hint, so that neither says which it is."""
+    complaint = "Another team's model reads digits well, but does worse on our training examples."
+    first = "Score a simple classifier, such as the nearest class mean, on each delivery."
+    return Fault(name, complaint, (first, sharper, cause), judging.SOUND, plant=plant)
+
+
 FAULTS = [
-    Fault(
+    _in_some_deliveries(
         "wrong-labels",
-        OTHER_TEAM,
-        (
-            BY_DELIVERY,
-            "Draw some examples of the worst deliveries, each under its label.",
-            "In a few deliveries every label is wrong. Detect such deliveries and leave them out.",
-        ),
-        judging.SOUND,
-        plant=mislabel,
+        mislabel,
+        DRAW_THE_WORST,
+        "In a few deliveries every label is wrong. Detect such deliveries and leave them out.",
     ),
-    Fault(
+    _in_some_deliveries(
         "transposed-images",
-        OTHER_TEAM,
-        (
-            BY_DELIVERY,
-            "Draw some examples of the worst deliveries, each under its label.",
-            "A few deliveries have rows and columns swapped. Detect them, and turn or drop them.",
-        ),
-        judging.SOUND,
-        plant=transpose,
+        transpose,
+        DRAW_THE_WORST,
+        "A few deliveries have rows and columns swapped. Detect them, and turn or drop them.",
     ),
-    Fault(
+    _in_some_deliveries(
         "other-scale",
-        OTHER_TEAM,
-        (
-            BY_DELIVERY,
-            "Plot each image's largest value against its delivery. A picture hides its own scale.",
-            "Some images run from 0 to 1, and look blank beside the rest. Detect and rescale them.",
-        ),
-        judging.SOUND,
-        plant=rescale,
+        rescale,
+        "Plot each image's largest value against its delivery. A picture hides its own scale.",
+        "Some images run from 0 to 1, and look blank beside the rest. Detect and rescale them.",
     ),
     Fault(
         "scanned-twice",

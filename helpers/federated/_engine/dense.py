@@ -102,9 +102,8 @@ def _teams(jobs: list[Job], kernels: list[np.ndarray]) -> Iterator[list[Job]]:
     """Clients that can go side by side: as many batches each, and of about the same size."""
     alike = defaultdict(list)
     for job in jobs:
-        alike[math.ceil(len(job.client.y) / job.batch_size), job.batch_size.bit_length()].append(
-            job
-        )
+        batches = math.ceil(len(job.client.y) / job.batch_size)
+        alike[batches, job.batch_size.bit_length()].append(job)
     for team in alike.values():
         copies = sum(kernel.nbytes for kernel in kernels if not _shares_kernel(kernel, team[0]))
         most = min(MOST_TOGETHER, CACHE_BYTES // (copies + 1) + 1)

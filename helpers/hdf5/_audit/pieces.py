@@ -57,9 +57,8 @@ class Pieces:
         for what, size, limit in limits:
             if size > limit and self.rows:
                 raise Unreadable(f"has {size:,} {what}, past the audit's limit of {limit:,}")
-        step = max(
-            PIECE_OF_OBJECTS // values if dtype.hasobject else PIECE // max(row_bytes, 16), 1
-        )
+        fit = PIECE_OF_OBJECTS // values if dtype.hasobject else PIECE // max(row_bytes, 16)
+        step = max(fit, 1)
         if self.chunks:  # A piece that ends inside a chunk makes HDF5 unpack that chunk again.
             step = max(min(step + -step % self.chunks[0], LARGEST_PIECE // row_bytes), 1)
         if not isinstance(self.data, View) and self.rows == self.shape[0] <= step:
