@@ -32,7 +32,10 @@ class Examples(NamedTuple):
 def size(examples: Examples) -> int:
     sizes = [(getattr(part, "shape", None) or [0])[0] for part in flatten(examples)]
     if len(set(sizes)) != 1 or not sizes[0]:
-        raise ValueError(f"Inputs and targets need one row per example, but have {sizes} rows.")
+        raise ValueError(
+            f"Inputs and targets need one row per example, but have {sizes} rows. "
+            "If they come from a dataset, did you call its `batch`?"
+        )
     return sizes[0]
 
 
@@ -85,7 +88,8 @@ def epochs_of(data: Any, seed: int, shuffle: bool = False) -> Iterator[Iterator[
             with suppress(ValueError):  # It may try to shuffle a large array, which is read-only.
                 data.on_epoch_end()
             batches = (data[int(i)] for i in (rng.permutation if shuffle else range)(len(data)))
-        yield (Examples(*map(tidy, unpack(batch))).take(slice(None)) for batch in batches)
+        tidied = (Examples(*map(tidy, unpack(batch))) for batch in batches)
+        yield (batch.take(slice(size(batch))) for batch in tidied)
 
 
 class Pass:

@@ -11,7 +11,7 @@ from helpers.backend import keras
 from helpers.findings import Report
 from helpers.training import feeding, suspicions, trials
 from helpers.training._copies import isolated
-from helpers.training._reading import Feed, each, size, split
+from helpers.training._reading import Feed, each, flatten, size, split
 from helpers.training.lab import Lab, Remedy, Skipped
 
 EXPERIMENTS = [trials.non_finite_data, *suspicions.ALL, *trials.ALL, *feeding.ALL]
@@ -68,8 +68,10 @@ def examine(
         try:
             lab = Lab(model, feed, seed)
         except Exception as error:
-            shapes = each(np.shape, feed.sample.take(slice(feed.batch_size))[:2])
-            raise ValueError(f"Data of shapes {shapes} do not fit the model: {error}") from error
+            inputs, targets = each(np.shape, feed.sample.take(slice(feed.batch_size))[:2])
+            given = f"Inputs of shape {inputs} with targets of shape {targets}"
+            given = given if flatten(feed.sample.y) else f"Inputs of shape {inputs} with no targets"
+            raise ValueError(f"{given} do not fit the model: {error}") from error
         if "LearningRateScheduler" in str(unused.get("callbacks")) or lab.trainer().rates[1:]:
             lab.tune = False
             skipped["rate-too-high, rate-too-low"] = "a callback or a second optimiser sets a rate"

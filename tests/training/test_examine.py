@@ -103,6 +103,8 @@ def test_an_experiment_that_fails_is_not_called_checked(monkeypatch):
         (lambda x, y: dict(y=np.ones((60, 7))), r"\(32, 7\).* do not fit the model"),
         (lambda x, y: dict(x=tf.data.Dataset.from_tensors(x)), "bring their own `y`"),
         (lambda x, y: dict(x=tf.data.Dataset.from_tensors((x, y)).take(0), y=None), "no batches"),
+        (lambda x, y: dict(x=tf.data.Dataset.from_tensor_slices((x, y)), y=None), "its `batch`"),
+        (lambda x, y: dict(y=None), "with no targets do not fit"),
         (lambda x, y: dict(validation_split=1.5), "between 0 and 1"),
         (lambda x, y: dict(x=tf.RaggedTensor.from_tensor(x)), "Make them dense"),
         (lambda x, y: dict(epochs=0), "at least 1"),
