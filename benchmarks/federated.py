@@ -2,7 +2,7 @@
 
 pfl needs an environment of its own, on Python 3.12:
 
-    python3.12 -m venv pfl-env && pfl-env/bin/pip install "pfl[tf]==0.6.*" setuptools
+    python3.12 -m venv pfl-env && pfl-env/bin/pip install "pfl[tf]==0.6.*" setuptools "numpy<2.6"
     python benchmarks/federated.py --pfl-python pfl-env/bin/python
 """
 
