@@ -128,10 +128,8 @@ def other_numbers(lab: Lab, held: Examples) -> Iterator[str]:
         cut = 0.5 if 0 <= outputs.min() <= outputs.max() <= 1 else 0  # probabilities, or logits
         said = outputs.argmax(1) if outputs[0].size > 1 else outputs.ravel() > cut
         counts = tf.math.confusion_matrix(true, said).numpy()
-        right, best = (
-            np.mean(true == said),
-            counts[linear_sum_assignment(-counts)].sum() / len(true),
-        )
+        right = np.mean(true == said)
+        best = counts[linear_sum_assignment(counts, maximize=True)].sum() / len(true)
         if far_better(1 - right, 1 - best, 0.3):
             yield f"{right:.0%} are right, and {best:.0%} if the classes get other numbers"
 

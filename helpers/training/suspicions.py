@@ -95,9 +95,9 @@ def usual_pair(y: np.ndarray, targets: np.ndarray) -> tuple[str, str]:
     """The last activation and the loss that suit these targets."""
     if task_of(targets) == "classes":
         return "softmax", f"{'' if y.size == targets.size else 'sparse_'}categorical_crossentropy"
-    return (
-        ("linear", "mse") if task_of(targets) == "numbers" else ("sigmoid", "binary_crossentropy")
-    )
+    if task_of(targets) == "yes or no":
+        return "sigmoid", "binary_crossentropy"
+    return "linear", "mse"
 
 
 def output_loss_mismatch(lab: Lab) -> Iterator[Remedy]:
@@ -205,7 +205,8 @@ def unscaled_targets(lab: Lab) -> Iterator[Remedy]:
         is_distance = name in (*DISTANCES, "custom") and y[0].size == output[0].size
         if is_distance and off_scale(y) and task_of(y) == "numbers":
             scaled, formula = standardised(y), "(y - y.mean(axis=0)) / y.std(axis=0)"
-            if {"relu", "sigmoid"} & set(map(activation_of, head_of(lab, output))):  # never below 0
+            is_never_negative = {"relu", "sigmoid"} & set(map(activation_of, head_of(lab, output)))
+            if is_never_negative and np.ptp(y):
                 scaled, formula = (y - y.min()) / np.ptp(y), "(y - y.min()) / (y.max() - y.min())"
             fact = f"they run from {y.min():.3g} to {y.max():.3g}"
             yield Remedy("unscaled-targets", fact, formula, data=swap(y, scaled))
