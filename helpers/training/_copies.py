@@ -111,6 +111,7 @@ def random_steps(stage: Any) -> Iterator[str]:
                 twice = (tf.nest.flatten(function(*tf.nest.flatten(element))) for _ in range(2))
                 if len({str([np.asarray(part).tolist() for part in parts]) for parts in twice}) > 1:
                     yield "random Python code"
+                    break
 
 
 def copy_dataset(dataset: tf.data.Dataset, seed: int) -> tf.data.Dataset:

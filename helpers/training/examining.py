@@ -69,8 +69,8 @@ def examine(
             lab = Lab(model, feed, seed)
         except Exception as error:
             inputs, targets = each(np.shape, feed.sample.take(slice(feed.batch_size))[:2])
-            given = f"Inputs of shape {inputs} with targets of shape {targets}"
-            given = given if flatten(feed.sample.y) else f"Inputs of shape {inputs} with no targets"
+            beside = f"targets of shape {targets}" if flatten(feed.sample.y) else "no targets"
+            given = f"Inputs of shape {inputs} with {beside}"
             raise ValueError(f"{given} do not fit the model: {error}") from error
         if "LearningRateScheduler" in str(unused.get("callbacks")) or lab.trainer().rates[1:]:
             lab.tune = False

@@ -40,6 +40,11 @@ def not_shuffled(lab: Lab) -> Iterator[Cause]:
             yield cause("not-shuffled", [fact], runs=(before, lab.as_given))
 
 
+def cuts_in(source: Any) -> list[tf.data.Dataset]:
+    """The stages of a dataset that are `take` or `skip`."""
+    return [stage for stage in stages(source) if "Take" in str(stage) or "Skip" in str(stage)]
+
+
 def same_every_epoch(lab: Lab) -> Iterator[Cause]:
     """Is a random step before a `cache`? Does a random step give the same in a second pass?"""
     if not lab.feed.again or not (parts := stages(lab.feed.source)):
@@ -47,7 +52,7 @@ def same_every_epoch(lab: Lab) -> Iterator[Cause]:
     first, second = lab.feed.hashes, lab.feed.again.hashes
     cached = [stage for cache in parts if "Cache" in str(cache) for stage in stages(cache)]
     once = any(not getattr(stage, "_reshuffle_each_iteration", True) for stage in parts)
-    once = once and "Take" not in str(parts) and "Skip" not in str(parts)  # A split needs it.
+    once = once and not cuts_in(lab.feed.source)  # A split needs it.
     is_repeated = {*second} <= {*first} and len({*first}) > 0.95 * len(first)
     if names := [name for stage in cached for name in random_steps(stage)]:
         yield cause("same-every-epoch", [f"{min(names)} runs before `cache`"])
@@ -77,8 +82,7 @@ def split_after_a_shuffle(lab: Lab) -> bool:
     """Whether training and validation are both cut from one dataset that keeps reshuffling."""
     shuffles = []
     for source in lab.feed.source, lab.feed.validation_source:
-        cuts = [one for one in stages(source) if "Take" in str(one) or "Skip" in str(one)]
-        before = (one for cut in cuts for one in stages(cut))
+        before = (one for cut in cuts_in(source) for one in stages(cut))
         shuffles.append({one for one in before if getattr(one, "_reshuffle_each_iteration", False)})
     return bool(shuffles[0] & shuffles[1])
 

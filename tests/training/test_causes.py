@@ -12,6 +12,7 @@ PAIRS = [
     models.two_faults_in_a_table,
     models.dropout_after_the_softmax,
     models.tanh_for_logits,
+    models.house_prices,
     models.prices_through_a_harmless_relu,
     models.adam_at_a_half,
     models.adam_at_a_millionth,
